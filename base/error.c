@@ -120,6 +120,10 @@ const char *error_code_name(ErrorCode code) {
         [ERROR_UDF_LOST] = "udf_unreachable",
         [ERROR_UDF_TIMEOUT] = "udf_timeout",
         [ERROR_CANCELLED] = "cancelled",
+        [ERROR_TIMEOUT] = "timeout",
+        [ERROR_UNAUTHORIZED] = "unauthorized",
+        [ERROR_FORBIDDEN] = "forbidden",
+        [ERROR_TOO_MANY] = "too_many",
     };
     return names[code];
 }

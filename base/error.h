@@ -25,6 +25,10 @@ typedef enum {
     ERROR_UDF_LOST, /* its server went away: worth trying another */
     ERROR_UDF_TIMEOUT,
     ERROR_CANCELLED,
+    ERROR_TIMEOUT,
+    ERROR_UNAUTHORIZED, /* no valid token */
+    ERROR_FORBIDDEN,    /* the caller may not ask for this */
+    ERROR_TOO_MANY,     /* at once; worth trying later */
 } ErrorCode;
 
 typedef struct {

@@ -4,6 +4,8 @@
 #include "tablecache/moment.h"
 #include "tablecache/segment.h"
 
+#include <stdatomic.h>
+
 typedef struct TableCache TableCache;
 typedef struct Store Store;
 
@@ -49,6 +51,7 @@ typedef struct {
     int64_t asked_at;             /* when the request arrived, on the monotonic clock */
     bool may_go_ahead;            /* see reading_settle */
     LIST(const Store *) uncached; /* that are to get SQL, feed or no feed */
+    const atomic_bool *cancelled; /* optional: once it is set, the reading fails with ERROR_CANCELLED */
 } ReadingTerms;
 
 /* Before anything else. The reading borrows them. Without terms, it reads the present. */

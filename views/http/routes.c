@@ -22,6 +22,13 @@ static unsigned status_of(ErrorCode code) {
     case ERROR_UDF_FAILED:
     case ERROR_UDF_LOST:
         return MHD_HTTP_BAD_GATEWAY;
+    case ERROR_UNAUTHORIZED:
+        return MHD_HTTP_UNAUTHORIZED;
+    case ERROR_FORBIDDEN:
+        return MHD_HTTP_FORBIDDEN;
+    case ERROR_TOO_MANY:
+        return MHD_HTTP_TOO_MANY_REQUESTS;
+    case ERROR_TIMEOUT:
     case ERROR_UDF_TIMEOUT:
         return MHD_HTTP_GATEWAY_TIMEOUT;
     case ERROR_GONE:
