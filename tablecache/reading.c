@@ -24,6 +24,7 @@ struct Reading {
     MarkList marks;
     LIST(Pinning *) pinnings;
     const Store *uncached;
+    int64_t fence_micros;
 };
 
 Reading *tablecache_begin(TableCache *cache, Arena *arena) {
@@ -151,7 +152,8 @@ static bool pin_followed(Reading *reading, Visit visit, SliceReadList reads, Err
                          .arena = reading->arena,
                          .moment = &reading->terms->moment,
                          .started_at = reading->terms->asked_at,
-                         .may_go_ahead = reading->terms->may_go_ahead};
+                         .may_go_ahead = reading->terms->may_go_ahead,
+                         .fence_micros = &reading->fence_micros};
     LIST_EACH(read, reads)
         if (read->store == visit.store)
             LIST_PUSH(reading->arena, pinning->reads, read);
@@ -172,6 +174,10 @@ bool reading_settle(Reading *reading, Error *error) {
             return false;
     }
     return true;
+}
+
+int64_t reading_fence_micros(const Reading *reading) {
+    return reading->fence_micros;
 }
 
 static size_t depth_of(const Table *table) {

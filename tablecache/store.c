@@ -52,3 +52,7 @@ void store_stop_following(Store *store) {
     if (store->methods->stop_following)
         store->methods->stop_following(store);
 }
+
+FeedStatistics store_feed_statistics(Store *store) {
+    return store->methods->feed_statistics ? store->methods->feed_statistics(store) : (FeedStatistics){0};
+}

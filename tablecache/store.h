@@ -23,10 +23,11 @@ typedef struct {
     const Moment *moment;
     int64_t started_at; /* the request, on the monotonic clock */
     bool may_go_ahead;
-    SliceReadList reads; /* parents before their children */
-    Mark mark;           /* set: the commit that was read */
-    size_t hit_count;    /* set */
-    void *unsettled;     /* set if it went ahead of the fence */
+    SliceReadList reads;   /* parents before their children */
+    Mark mark;             /* set: the commit that was read */
+    size_t hit_count;      /* set */
+    int64_t *fence_micros; /* added to */
+    void *unsettled;       /* set if it went ahead of the fence */
 } Pinning;
 
 /* `session` is whatever `begin` returned. A store of files sets `fence`, `hold` and `load`. One that runs SQL sets
@@ -73,6 +74,7 @@ typedef struct {
 
     void (*follow)(Store *store, TableCache *cache, FollowOptions options);
     void (*stop_following)(Store *store);
+    FeedStatistics (*feed_statistics)(Store *store);
     /* Whether a feed was running when the session began. */
     bool (*has_feed)(void *session);
     /* Sets each read's segments, or fails with ERROR_NOT_CACHED. */

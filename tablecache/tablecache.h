@@ -27,7 +27,19 @@ typedef struct {
 /* Has the cache follow the store's changes, if it has a feed. Call it before any reading, and stop it after the last
  * and before the cache is freed. */
 void store_follow(Store *store, TableCache *cache, FollowOptions options);
+/* For any store that will be read no more, followed or not. Its connections to a server close, and the slices that its
+ * feed kept leave the cache. A file's stay until they are evicted. */
 void store_stop_following(Store *store);
+
+typedef struct {
+    bool has_feed; /* the kind can have one */
+    bool is_running;
+    uint64_t lag_bytes; /* of the store's log that the feed has yet to apply */
+    int64_t lag_micros; /* since the oldest of those bytes was seen to be there */
+} FeedStatistics;
+
+/* Does no I/O. The store's position is sampled every second, whether or not requests come. */
+FeedStatistics store_feed_statistics(Store *store);
 
 TableCache *tablecache_new(size_t budget_bytes);
 void tablecache_free(TableCache *cache);
@@ -83,6 +95,8 @@ const Store *reading_uncached_store(const Reading *reading);
  * trip. Call this before trusting what came of them. It fails with ERROR_NOT_CACHED, or with ERROR_SCHEMA_CHANGED if
  * they were out of date. */
 bool reading_settle(Reading *reading, Error *error);
+/* The time that it has waited for fences so far. */
+int64_t reading_fence_micros(const Reading *reading);
 
 typedef struct {
     const char *sql;

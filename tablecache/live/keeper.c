@@ -153,7 +153,7 @@ static int64_t make_round(Replica *replica, int64_t horizon) {
     pthread_mutex_lock(&replica->lock);
     GList *tracks = g_list_copy(replica->restless.head);
     pthread_mutex_unlock(&replica->lock);
-    for (GList *track = tracks; track && !replica->is_stopping; track = track->next)
+    for (GList *track = tracks; track; track = track->next)
         visit(replica, track->data, &round);
     g_list_free(tracks);
     bool is_crowded = round.history_bytes > shards_budget(replica->cache) / HISTORY_SHARE_OF_BUDGET;
@@ -169,5 +169,8 @@ void *keeper_run(void *context) {
         int64_t now = g_get_monotonic_time();
         keeper_sweep(replica, now + CLAMP(now - started, ROUND_MICROS, 10 * ROUND_MICROS));
     }
+    /* Every track is closed by now. One that was evicted later would have nobody to free it. */
+    make_round(replica, 0);
+    keeper_sweep(replica, 0);
     return NULL;
 }

@@ -84,7 +84,7 @@ struct Replica {
 };
 
 Replica *replica_new(TableCache *cache, int64_t history);
-/* It no longer touches the cache. */
+/* Once no feed runs. Its slices leave the cache, which it then no longer touches. */
 void replica_stop(Replica *replica);
 /* Once the cache is freed. */
 void replica_free(Replica *replica);

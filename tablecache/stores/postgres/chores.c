@@ -11,12 +11,13 @@ static bool rest(const Feed *feed, int64_t micros) {
     return !*progress_has_ended(feed->progress);
 }
 
-/* The stream tells of neither a reloaded setting nor a change to roles. */
+/* The stream tells of neither a reloaded setting nor a change to roles, nor of how far behind it is. */
 static void inspect(Feed *feed, char **roles) {
     Lsn position = progress_position(feed->progress);
-    g_autoptr(PGresult) row = position > feed->releasable ? fence_inspect(feed->fence) : NULL;
+    g_autoptr(PGresult) row = fence_inspect(feed->fence);
     if (!row)
         return;
+    progress_note_server(feed->progress, lsn_parse(PQgetvalue(row, 0, INSPECTED_FLUSHED)));
     if (*PQgetvalue(row, 0, INSPECTED_STANDBY) == 't') {
         progress_end(feed->progress, STANDBY_OBSTACLE);
         return;

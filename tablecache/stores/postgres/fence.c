@@ -26,7 +26,8 @@ static const struct {
                         "pg_catalog.pg_logical_emit_message(true, 'shasta_nudge', '')"},
     [INSPECT] = {"inspect", "SELECT " COULD_BE_A_STANDBY ", concat("
                             "(SELECT (count(*), sum(xmin::text::bigint)) FROM pg_catalog.pg_auth_members), "
-                            "(SELECT (rolsuper, rolinherit) FROM pg_catalog.pg_roles WHERE rolname = current_user))"},
+                            "(SELECT (rolsuper, rolinherit) FROM pg_catalog.pg_roles WHERE rolname = current_user)), "
+                            "pg_catalog.pg_current_wal_flush_lsn()"},
 };
 
 typedef struct {

@@ -31,8 +31,8 @@ bool fence_ask_ahead(Fence *fence, int64_t since);
 /* Waits for one position, which the server may have to be made to flush. */
 bool fence_reach(Fence *fence, Lsn target, Lsn flushed, int64_t deadline);
 
-enum { INSPECTED_STANDBY, INSPECTED_ROLES };
+enum { INSPECTED_STANDBY, INSPECTED_ROLES, INSPECTED_FLUSHED };
 
-/* A row for the caller to clear, or NULL: whether we could be taken for a standby, and a digest of the roles. It shares
- * the fence's connection, where no load or query can hold it up. */
+/* A row for the caller to clear, or NULL: whether we could be taken for a standby, a digest of the roles, and the log's
+ * flush position. It shares the fence's connection, where no load or query can hold it up. */
 PGresult *fence_inspect(Fence *fence);

@@ -103,6 +103,8 @@ Follower *follower_start(PostgresPool *pool, const char *source, TableCache *cac
 }
 
 void follower_stop(Follower *follower) {
+    if (follower->is_stopping)
+        return;
     {
         LOCKED(&follower->lock);
         follower->is_stopping = true;
@@ -129,6 +131,15 @@ Feed *follower_feed(Follower *follower, Arena *arena) {
         return NULL;
     arena_on_free(arena, feed_release, feed_retain(follower->feed));
     return follower->feed;
+}
+
+FeedStatistics follower_statistics(Follower *follower) {
+    LOCKED(&follower->lock);
+    FeedStatistics statistics = {.has_feed = true};
+    statistics.is_running = follower->feed && !*progress_has_ended(follower->feed->progress);
+    if (statistics.is_running)
+        progress_lag(follower->feed->progress, &statistics.lag_bytes, &statistics.lag_micros);
+    return statistics;
 }
 
 bool follower_is_starting(Follower *follower) {

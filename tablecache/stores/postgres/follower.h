@@ -7,13 +7,14 @@ typedef struct Follower Follower;
 
 /* Borrows `source`, which names it in the log. */
 Follower *follower_start(PostgresPool *pool, const char *source, TableCache *cache, FollowOptions options);
-/* Once no request is left, and before the cache is freed. */
+/* Once no request is left, and before the cache is freed. A second call does nothing. */
 void follower_stop(Follower *follower);
 /* After the cache is freed. */
 void follower_free(Follower *follower);
 
 /* The running feed, for as long as the arena; or NULL. */
 Feed *follower_feed(Follower *follower, Arena *arena);
+FeedStatistics follower_statistics(Follower *follower);
 /* Whether its first try is still under way, and may soon be done. */
 bool follower_is_starting(Follower *follower);
 /* The description is out of date. */

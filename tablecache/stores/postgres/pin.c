@@ -187,7 +187,12 @@ static bool take_snapshots(const Pin *pin, Version version) {
 
 static bool pass_fence(const Pin *pin) {
     const Moment *moment = pin->pinning->moment;
-    if (moment->kind == MOMENT_MARKED || fence_pass(pin->feed->fence, pin->pinning->started_at - moment->staleness))
+    if (moment->kind == MOMENT_MARKED)
+        return true;
+    int64_t started = g_get_monotonic_time();
+    bool is_passed = fence_pass(pin->feed->fence, pin->pinning->started_at - moment->staleness);
+    *pin->pinning->fence_micros += g_get_monotonic_time() - started;
+    if (is_passed)
         return true;
     bool could_do_later = moment->kind == MOMENT_TIMED && !*progress_has_ended(pin->feed->progress);
     return error_set(pin->error, could_do_later ? ERROR_STORE_UNREACHABLE : ERROR_NOT_CACHED,

@@ -58,8 +58,13 @@ void postgres_pool_interrupt(PostgresPool *pool) {
     pool->is_closing = true;
 }
 
-void postgres_pool_free(PostgresPool *pool) {
+void postgres_pool_close_idle(PostgresPool *pool) {
+    LOCKED(&pool->lock);
     g_queue_clear_full(&pool->idle, finish_connection);
+}
+
+void postgres_pool_free(PostgresPool *pool) {
+    postgres_pool_close_idle(pool);
     pthread_cond_destroy(&pool->has_room);
     pthread_mutex_destroy(&pool->lock);
     g_free(pool->url);

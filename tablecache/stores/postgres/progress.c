@@ -3,6 +3,11 @@
 #include "base/locks.h"
 #include "tablecache/live/timeline.h"
 
+typedef struct {
+    Lsn flushed;
+    int64_t seen_at;
+} Sighting;
+
 struct Progress {
     _Atomic Lsn position;
     atomic_bool has_ended;
@@ -11,6 +16,7 @@ struct Progress {
     Lsn awaited; /* the nearest target of those who wait, so that other commits wake nobody */
     Present present;
     GArray *unseen;
+    GArray *sightings; /* of the server ahead of us, oldest first */
     Timeline timeline;
     char *end_reason;
 };
@@ -20,6 +26,7 @@ Progress *progress_new(Lsn start, int64_t start_time, int64_t history) {
     progress->position = progress->present.version = start;
     progress->awaited = UINT64_MAX;
     progress->unseen = g_array_new(false, false, sizeof(uint32_t));
+    progress->sightings = g_array_new(false, false, sizeof(Sighting));
     progress->timeline = timeline_new(history, start, start_time);
     pthread_mutex_init(&progress->lock, NULL);
     pthread_cond_init(&progress->moved, NULL);
@@ -28,6 +35,7 @@ Progress *progress_new(Lsn start, int64_t start_time, int64_t history) {
 
 void progress_free(Progress *progress) {
     g_array_unref(progress->unseen);
+    g_array_unref(progress->sightings);
     timeline_clear(&progress->timeline);
     pthread_cond_destroy(&progress->moved);
     pthread_mutex_destroy(&progress->lock);
@@ -99,6 +107,29 @@ bool progress_wait(Progress *progress, Lsn target, int64_t deadline) {
                wait_until(&progress->moved, &progress->lock, deadline));
     }
     return progress->position >= target && !progress->has_ended;
+}
+
+/* Called with the lock. Returns the furthest position that the server is known to have. */
+static Lsn drop_passed_sightings(Progress *progress) {
+    GArray *sightings = progress->sightings;
+    guint passed = 0;
+    while (passed < sightings->len && g_array_index(sightings, Sighting, passed).flushed <= progress->position)
+        passed++;
+    if (passed)
+        g_array_remove_range(sightings, 0, passed);
+    return sightings->len ? g_array_index(sightings, Sighting, sightings->len - 1).flushed : progress->position;
+}
+
+void progress_note_server(Progress *progress, Lsn flushed) {
+    LOCKED(&progress->lock);
+    if (flushed > drop_passed_sightings(progress))
+        g_array_append_vals(progress->sightings, &(Sighting){flushed, g_get_monotonic_time()}, 1);
+}
+
+void progress_lag(Progress *progress, uint64_t *bytes, int64_t *micros) {
+    LOCKED(&progress->lock);
+    *bytes = drop_passed_sightings(progress) - progress->position;
+    *micros = *bytes ? g_get_monotonic_time() - g_array_index(progress->sightings, Sighting, 0).seen_at : 0;
 }
 
 TransactionList progress_unseen(Progress *progress, Arena *arena) {

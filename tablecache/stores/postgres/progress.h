@@ -37,6 +37,11 @@ Present progress_present(Progress *progress);
 /* False if the feed ends or the deadline, on the monotonic clock, comes first. */
 bool progress_wait(Progress *progress, Lsn target, int64_t deadline);
 
+/* The server has just been seen to have flushed its log this far. */
+void progress_note_server(Progress *progress, Lsn flushed);
+/* How much of what was so noted is yet to be applied, and how long ago the first of that was noted. */
+void progress_lag(Progress *progress, uint64_t *bytes, int64_t *micros);
+
 /* The stream can deliver a commit before new snapshots see it. These are the ones that no snapshot has yet been known
  * to see: one that misses any of them has neither its changes nor a way to get them. */
 TransactionList progress_unseen(Progress *progress, Arena *arena);

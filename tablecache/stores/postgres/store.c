@@ -200,8 +200,16 @@ static void follow(Store *base, TableCache *cache, FollowOptions options) {
     store->follower = follower_start(store->pool, base->name, cache, options);
 }
 
-static void stop_following(Store *store) {
-    follower_stop(((PostgresStore *)store)->follower);
+static void stop_following(Store *base) {
+    PostgresStore *store = (PostgresStore *)base;
+    if (store->follower)
+        follower_stop(store->follower);
+    postgres_pool_close_idle(store->pool);
+}
+
+static FeedStatistics feed_statistics(Store *base) {
+    Follower *follower = ((PostgresStore *)base)->follower;
+    return follower ? follower_statistics(follower) : (FeedStatistics){.has_feed = true};
 }
 
 static bool has_feed(void *session) {
@@ -250,6 +258,7 @@ Store *postgres_store_open(const char *name, const char *url, const char *folder
                                          .query = run_queries,
                                          .follow = follow,
                                          .stop_following = stop_following,
+                                         .feed_statistics = feed_statistics,
                                          .has_feed = has_feed,
                                          .pin = pin,
                                          .settle = feed_settle};
