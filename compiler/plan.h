@@ -192,19 +192,27 @@ typedef struct {
     const char *doc; /* or NULL */
 } ResultColumn;
 
-/* columns[i] describes plan->columns[i]. Rows keep the order of a sort at the top of the plan, or under nothing but
- * projections. */
+typedef struct {
+    size_t column; /* its position among the plan's */
+    bool descending;
+} ResultKey;
+
+/* columns[i] describes plan->columns[i]; any further ones are `keys`. Rows keep the order of a sort at the top of the
+ * plan, or under nothing but projections. */
 typedef struct {
     ResultKind kind;
     const char *name; /* of an output */
     LIST(ResultColumn) columns;
     Plan *plan;
+    LIST(ResultKey) keys; /* of a page: the whole sort key, or none if the view hides a part of it */
+    uint32_t order;       /* a hash of what the keys are */
 } Result;
 
 typedef struct {
     LIST(Result) results;
     PlanList nodes;           /* each once, inputs first */
     StringList pruned_tables; /* mentioned by the view and not read */
+    bool reads_now;
 } Program;
 
 /* What one request binds. A scalar's slot holds exactly one value; a list of roots has no NULL and no repeat. */

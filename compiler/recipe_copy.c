@@ -5,6 +5,7 @@
 typedef struct {
     Arena *arena;
     GHashTable *copies; /* by original: columns, expressions and nodes are shared, and stay so */
+    bool reads_now;
 } Copier;
 
 /* Sets `is_new` if its parts have yet to be copied. */
@@ -57,6 +58,8 @@ static const Expr *copy_expr(Copier *copier, const Expr *original) {
         expr->layout.bytes = arena_copy(copier->arena, expr->layout.bytes, expr->layout.length);
     else if (expr->kind == EXPR_CASE)
         expr->written_over = NULL;
+    else if (expr->kind == EXPR_CALL && expr->function->postgres)
+        copier->reads_now |= strstr(expr->function->postgres, "{now}") != NULL;
     return expr;
 }
 
@@ -95,6 +98,7 @@ static ResultColumn copy_result_column(Copier *copier, ResultColumn column) {
 
 static Result copy_result(Copier *copier, Result result) {
     COPY_EACH(copier, result.columns, copy_result_column);
+    LIST_DETACH(copier->arena, result.keys);
     result.plan = copy_plan(copier, result.plan);
     return result;
 }
@@ -119,7 +123,7 @@ static Spelling copy_spelling(Copier *copier, Spelling spelling) {
 
 const Recipe *recipe_copy(const Recipe *recipe, Arena *arena) {
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
-    Copier *copier = &(Copier){arena, copies};
+    Copier *copier = &(Copier){.arena = arena, .copies = copies};
     Recipe *copy = arena_copy(arena, recipe, sizeof *recipe);
     COPY_EACH(copier, copy->program.results, copy_result);
     COPY_EACH(copier, copy->program.nodes, copy_plan);
@@ -129,5 +133,6 @@ const Recipe *recipe_copy(const Recipe *recipe, Arena *arena) {
     COPY_EACH(copier, copy->spellings, copy_spelling);
     LIST_DETACH(arena, copy->tables);
     LIST_DETACH(arena, copy->udfs);
+    copy->program.reads_now = copier->reads_now;
     return copy;
 }

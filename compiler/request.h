@@ -15,6 +15,8 @@ typedef struct Datum {
     LIST(struct Datum *) members;
 } Datum;
 
+typedef LIST(const Datum *) DatumList;
+
 typedef enum { FILTER_TEST, FILTER_AND, FILTER_OR, FILTER_NOT } FilterKind;
 
 typedef struct Filter {
@@ -40,6 +42,20 @@ typedef struct {
     const Datum *count, *other; /* `other` may be NULL */
 } Top;
 
+/* A point in the order of an answer's rows. With no values, the start. */
+typedef struct {
+    DatumList values;  /* of the first sort keys, as text or NULL */
+    bool is_inclusive; /* the rows that have these values lie after the point, not before */
+    uint32_t order;    /* the `order` of the Result that they came from */
+} Boundary;
+
+typedef struct {
+    Boundary start; /* `offset` counts from here */
+    size_t size;    /* the rows to show, or SIZE_MAX; `limit` is one more, to see whether a page follows */
+    uint64_t request_hash;
+    int64_t skipped; /* the value of `offset` */
+} Page;
+
 typedef struct {
     const char *view;      /* a main */
     const AstQuery *query; /* or else any query; its plan is not cached */
@@ -52,6 +68,7 @@ typedef struct {
     LIST(const AstExpr *) wheres; /* filters written in RVL; a plan with any is not cached */
     StringList order;             /* "-" first for descending */
     const Datum *limit, *offset;  /* or NULL */
+    const Page *page;             /* or NULL, if no cursor is read or made */
     bool totals, subtotals;
     Fill fill;
     Compare compare;

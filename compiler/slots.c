@@ -80,6 +80,20 @@ static void write_filter(ShapeWriter *writer, const Filter *filter) {
     write_byte(writer, ';');
 }
 
+/* A key may be NULL on one page and not on the next, so only their number is part of the shape. */
+static void write_page(ShapeWriter *writer, const Page *page) {
+    write_byte(writer, page ? 'p' + page->start.is_inclusive : '-');
+    if (!page)
+        return;
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        write_byte(writer, page->start.order >> shift);
+    LIST_EACH(value, page->start.values) {
+        write_byte(writer, ',');
+        LIST_PUSH(writer->arena, writer->inputs, value);
+    }
+    write_byte(writer, ';');
+}
+
 bool request_has_one_root(const Request *request) {
     return request->root && (request->root->kind != DATUM_LIST || request->root->members.count == 1);
 }
@@ -93,6 +107,7 @@ RequestShape request_shape(const Request *request, Arena *arena) {
     write_datum(&writer, request->params, false);
     write_datum(&writer, request->limit, false);
     write_datum(&writer, request->offset, false);
+    write_page(&writer, request->page);
     write_names(&writer, request->columns);
     write_names(&writer, request->order);
     const char *names[] = {request->fill.column, request->compare.column, request->compare.shift, request->top.column,

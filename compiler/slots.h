@@ -6,8 +6,6 @@
 
 #include "base/value.h"
 
-typedef LIST(const Datum *) DatumList;
-
 /* What a value looks like. The binder may decide by a datum's kind and class, since they are part of the shape. */
 typedef enum {
     CLASS_NULL = 1 << 0,

@@ -7,10 +7,9 @@
 #include "compiler/shape/columns.h"
 #include "compiler/shape/compare.h"
 #include "compiler/shape/filtered.h"
+#include "compiler/shape/page.h"
 #include "compiler/shape/subtotals.h"
 #include "compiler/shape/top.h"
-
-static const Place nowhere = {0};
 
 /* A view's own order holds while all of its dimensions are selected. */
 static SortKeyList inherited_order(Compilation *compilation, const Relation *view, FieldList selected, Merge *merge) {
@@ -35,6 +34,17 @@ static SortKeyList inherited_order(Compilation *compilation, const Relation *vie
     /* Its ties too, though the request may select the dimensions in another order. */
     return order.count ? order_with_ties(compilation->arena, order, fields_dimensions(compilation->arena, view->fields))
                        : order;
+}
+
+static bool orders_by_hidden(const Relation *view) {
+    LIST_EACH(key, view->order) {
+        bool is_shown = !expr_has_columns(key.expr);
+        LIST_EACH(field, view->fields)
+            is_shown = is_shown || expr_equal(key.expr, field.expr);
+        if (!is_shown)
+            return true;
+    }
+    return false;
 }
 
 static bool bind_order(Compilation *compilation, const From *from, Merge *merge, Relation *rows) {
@@ -190,8 +200,14 @@ bool add_answer(Compilation *compilation, Relation view) {
     if (!merge_fields(compilation, &merge, fields, nowhere, &rows) ||
         !merge_conditions(compilation, &merge, on_measures, "a filter", nowhere))
         return false;
-    if (!request->order.count && !request->subtotals && !request->fill.column)
+    bool hides_key = false;
+    if (!request->order.count && !request->subtotals && !request->fill.column) {
+        size_t dimension_count = merge.rel->dimensions.count;
         rows.order = inherited_order(compilation, &view, fields, &merge);
+        /* A window of the view's order is left among the ties even if that order is dropped. */
+        hides_key = request->page && (rows.order.count || merge.rel->dimensions.count > dimension_count) &&
+                    orders_by_hidden(&view);
+    }
     const Expr *limit = NULL, *offset = NULL;
     Shaped shaped;
     if (!bind_order(compilation, &from, &merge, &rows) ||
@@ -202,7 +218,10 @@ bool add_answer(Compilation *compilation, Relation view) {
                            : !shaped_from_merge(compilation, merge.rel, rows.fields, rows.order, &shaped) ||
                                  !fill_rows(compilation, &filling, &shaped))
         return false;
-    shaped_add_result(compilation, RESULT_ROWS, NULL, &shaped, limit, offset);
+    if (!request->page)
+        shaped_add_result(compilation, RESULT_ROWS, NULL, &shaped, limit, offset);
+    else if (!add_page(compilation, shaped, hides_key, limit, offset))
+        return false;
     return !request->totals || add_totals(compilation, rows, &shaped);
 }
 

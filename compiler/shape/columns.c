@@ -36,7 +36,7 @@ bool find_request_column(Compilation *compilation, const From *from, const char 
     if (!type_is_time(time->type) && time->type != TYPE_NULL)
         return error_set(error, ERROR_REQUEST, "\"%s\": a grain needs a date or a time, and \"%s\" is %s", name, base,
                          type_name(time->type));
-    field->expr = resolve_call(compilation, arena_printf(arena, "date_trunc_%s", grain), name, EXPRS(time), (Place){0});
+    field->expr = resolve_call(compilation, arena_printf(arena, "date_trunc_%s", grain), name, EXPRS(time), nowhere);
     return field->expr != NULL;
 }
 

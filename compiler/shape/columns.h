@@ -3,6 +3,9 @@
 
 #include "compiler/bind/binder.h"
 
+/* A request has no source text for an error to point at. */
+static const Place nowhere = {0};
+
 /* The NAME. `grain` is NULL if there is none, or if a field has the whole name. */
 const char *split_grain(Arena *arena, FieldList fields, const char *name, const char **grain);
 /* A dimension gets a column at `from->all.rel`. */

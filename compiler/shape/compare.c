@@ -6,8 +6,6 @@
 
 #include <glib.h>
 
-static const Place nowhere = {0};
-
 static bool is_time_dimension(const Field *field) {
     return !field->is_measure && (type_is_time(field->expr->type) || field->expr->column->lineage->is_untyped);
 }

@@ -29,7 +29,7 @@ static const Grain *find_grain(const char *name) {
 
 static const Expr *period_of(Compilation *compilation, const Grain *grain, const Expr *time) {
     return resolve_call(compilation, arena_printf(compilation->arena, "date_trunc_%s", grain->name), "fill",
-                        EXPRS(time), (Place){0});
+                        EXPRS(time), nowhere);
 }
 
 /* A bare date is that whole day. */
@@ -124,7 +124,7 @@ static Plan *periods(Compilation *compilation, const Filling *filling, Plan *row
         ends[end] = filling->ends[end] ? filling->ends[end] : own_end(compilation, rows, filling->column, end);
     Plan *series = plan_new(compilation, PLAN_SERIES, NULL), *project = plan_new(compilation, PLAN_PROJECT, series);
     series->limit = period_count(arena, filling->grain, ends);
-    if (!series_may_have(compilation, series->limit, (Place){0}, "\"fill\""))
+    if (!series_may_have(compilation, series->limit, nowhere, "\"fill\""))
         return NULL;
     const Column *number = column_new(compilation, "number", TYPE_INT);
     LIST_PUSH(arena, series->columns, number);

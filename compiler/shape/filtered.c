@@ -67,5 +67,5 @@ bool apply_remaining_filters(Compilation *compilation, From *from, ExprList *on_
             !bind_request_filter(compilation, from, filter, &on_dimensions, on_measures))
             return false;
     }
-    return from_filter(compilation, from, on_dimensions, (Place){0});
+    return from_filter(compilation, from, on_dimensions, nowhere);
 }

@@ -52,8 +52,8 @@ static Plan *sorted_page(Compilation *compilation, Shaped *shaped, const Expr *l
     return sorted(compilation, shaped, NULL, NULL);
 }
 
-void shaped_add_result(Compilation *compilation, ResultKind kind, const char *name, const Shaped *shaped,
-                       const Expr *limit, const Expr *offset) {
+Result *shaped_add_result(Compilation *compilation, ResultKind kind, const char *name, const Shaped *shaped,
+                          const Expr *limit, const Expr *offset) {
     Arena *arena = compilation->arena;
     Shaped page = *shaped;
     Plan *plan = sorted_page(compilation, &page, limit, offset);
@@ -64,7 +64,9 @@ void shaped_add_result(Compilation *compilation, ResultKind kind, const char *na
         LIST_PUSH(arena, result.columns,
                   (ResultColumn){field.name, is_whole(field.expr) ? TYPE_INT : type, field.is_measure, field.doc});
     }
-    LIST_PUSH(arena, compilation->recipe->program.results, result);
+    Program *program = &compilation->recipe->program;
+    LIST_PUSH(arena, program->results, result);
+    return &program->results.items[program->results.count - 1];
 }
 
 /* Until the lowering, only a grouping keeps rows apart whose columns nobody reads. */

@@ -12,8 +12,8 @@ typedef struct {
 } Shaped;
 
 bool shaped_from_merge(Compilation *compilation, const Rel *merge, FieldList fields, SortKeyList order, Shaped *shaped);
-/* `limit` and `offset` may be NULL. */
-void shaped_add_result(Compilation *compilation, ResultKind kind, const char *name, const Shaped *shaped,
-                       const Expr *limit, const Expr *offset);
+/* `limit` and `offset` may be NULL. The result stays where it is until another is added. */
+Result *shaped_add_result(Compilation *compilation, ResultKind kind, const char *name, const Shaped *shaped,
+                          const Expr *limit, const Expr *offset);
 /* One row of one INT. */
 Shaped shaped_count(Compilation *compilation, const Shaped *shaped);

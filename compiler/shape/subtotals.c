@@ -1,11 +1,10 @@
 #include "compiler/shape/subtotals.h"
 
 #include "compiler/nodes.h"
+#include "compiler/shape/columns.h"
 #include "compiler/window.h"
 
 enum { MOST_LEVELS = 16 };
-
-static const Place nowhere = {0};
 
 /* A column of the union. */
 typedef struct {

@@ -8,8 +8,6 @@
 #include "compiler/lower/expand.h"
 #include "compiler/shape/columns.h"
 
-static const Place nowhere = {0};
-
 static const Expr *is_in_top(Compilation *compilation, const From *from, Field field) {
     Arena *arena = compilation->arena;
     Top top = compilation->request->top;
