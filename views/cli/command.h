@@ -45,3 +45,4 @@ ExitStatus command_check(Command *command);
 ExitStatus command_setup(Command *command);
 ExitStatus command_doctor(Command *command);
 ExitStatus command_serve(Command *command);
+ExitStatus command_token(Command *command);

@@ -14,6 +14,7 @@ static const struct {
     {"setup", "Print or run the SQL that lets the cache follow PostgreSQL.", command_setup},
     {"doctor", "Say which tables the cache follows, and how to fix the rest.", command_doctor},
     {"serve", "Answer requests over HTTP.", command_serve},
+    {"token", "Make a token that the gateway accepts.", command_token},
 };
 
 static const char *help_text(Arena *arena) {

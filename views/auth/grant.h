@@ -1,0 +1,24 @@
+/* What a token lets its bearer ask for. */
+#pragma once
+
+#include "compiler/request.h"
+
+/* A zeroed Grant allows everything, as under --dev. Threads share what it points to. */
+typedef struct {
+    const Datum *roots;  /* a list, set by grant_set_roots; NULL for "all" */
+    const Datum *views;  /* a list of names; NULL for all */
+    const Datum *params; /* a dictionary of pinned values; or NULL */
+    const char *subject; /* or NULL */
+    int64_t expires_at;  /* Unix seconds */
+} Grant;
+
+/* Sorts the list of scalars, and borrows it. */
+void grant_set_roots(Grant *grant, Datum *roots);
+
+/* For listings: the view has every pinned parameter, and `views` spells it as it is declared. In another letter case
+ * the name could mean another view. */
+bool grant_shows_view(const Grant *grant, const AstView *view);
+
+/* Fails with ERROR_FORBIDDEN; or with ERROR_UNKNOWN_VIEW where the compiler's hint could name a hidden view. Otherwise
+ * the request gains the pinned parameters. Its clock must be set, and it must be compiled against this same project. */
+bool grant_apply(const Grant *grant, const AstProject *project, Request *request, Arena *arena, Error *error);
