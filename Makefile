@@ -78,6 +78,7 @@ $(BUILD)/%.c: %.l | packages-present
 	@mkdir -p $(@D)
 	flex -o $@ $<
 
+$(BUILD)/views/describe/templates.o: $(wildcard views/describe/*.json)
 $(filter $(BUILD)/rvl/%,$(OBJECTS)): | $(BUILD)/rvl/grammar.h
 
 $(BUILD)/%.o: %.cc | packages-present

@@ -4,12 +4,14 @@
  * exclude each other. So a view is compiled several times with different choices, and an error is reported where some
  * choice never compiled.
  */
+#include "compiler/check.h"
+
 #include "compiler/bind/table_layout.h"
 #include "compiler/model.h"
 #include "compiler/passes.h"
 #include "compiler/shape/request.h"
 
-enum { MOST_ATTEMPTS = 64 };
+enum { MOST_ATTEMPTS = 64, MOST_COMBINATIONS = 256 };
 
 typedef struct {
     const void *site;
@@ -24,9 +26,11 @@ typedef struct {
     const CheckListener *listener;
     Arena *arena;
     StringList reported;
+    const FormListener *forms; /* or NULL */
 
     LIST(Choice) choices; /* of the view in hand */
     size_t attempt, most_ways;
+    bool is_exhaustive; /* `attempt` numbers a combination of ways, with a digit for each site */
     GRand *random;
 } Check;
 
@@ -38,6 +42,15 @@ static void report(Check *check, const Error *error) {
     check->listener->on_error(check->listener->context, error);
 }
 
+/* Of the sites whose choices come before `end`. Any number above MOST_COMBINATIONS stands for more. */
+static size_t count_combinations(const Check *check, size_t end) {
+    size_t product = 1;
+    for (size_t i = 0; i < end && product <= MOST_COMBINATIONS; i++)
+        if (i + 1 == end || !check->choices.items[i + 1].way)
+            product *= check->choices.items[i].way + 1;
+    return product;
+}
+
 static size_t choose(void *context, const void *site, size_t count) {
     g_assert(count);
     Check *check = context;
@@ -47,8 +60,9 @@ static size_t choose(void *context, const void *site, size_t count) {
     while (check->choices.count < first + count)
         LIST_PUSH(check->arena, check->choices, (Choice){.site = site, .way = check->choices.count - first});
     check->most_ways = MAX(check->most_ways, count);
-    size_t way = check->attempt < check->most_ways ? check->attempt % count
-                                                   : (size_t)g_rand_int_range(check->random, 0, (int)count);
+    size_t way = check->is_exhaustive                ? check->attempt / count_combinations(check, first) % count
+                 : check->attempt < check->most_ways ? check->attempt % count
+                                                     : (size_t)g_rand_int_range(check->random, 0, (int)count);
     check->choices.items[first + way].is_taken = true;
     return way;
 }
@@ -56,7 +70,7 @@ static size_t choose(void *context, const void *site, size_t count) {
 static bool compile(Check *check, Declaration declaration, Error *error) {
     Arena *memory = arena_new();
     Compilation compilation = {.arena = memory,
-                               .lasting = memory,
+                               .lasting = check->forms ? check->forms->lasting : memory,
                                .error = error,
                                .model = check->model,
                                .catalog = check->catalog,
@@ -64,7 +78,9 @@ static bool compile(Check *check, Declaration declaration, Error *error) {
                                .chooser = &(Chooser){choose, check},
                                .recipe = ARENA_NEW(memory, Recipe)};
     bool is_main = declaration.view && declaration.view->is_main;
-    bool compiled = bind_for_check(&compilation, declaration) && (!is_main || passes_run(&compilation));
+    bool compiled = bind_for_check(&compilation, declaration) && (!is_main || check->forms || passes_run(&compilation));
+    if (compiled && check->forms)
+        check->forms->on_form(check->forms->context, compilation.recipe);
     if (compiled && is_main && check->listener->on_program)
         check->listener->on_program(check->listener->context, declaration.view->name.text,
                                     &compilation.recipe->program);
@@ -104,6 +120,29 @@ static void check_declaration(Check *check, Declaration declaration) {
     LIST_EACH(choice, check->choices)
         if (!choice.has_passed && choice.failure)
             report(check, choice.failure);
+}
+
+static void keep_error(void *context, const Error *error) {
+    *(Error *)context = *error;
+}
+
+/* Taking each way once is not enough: a branch may show a column only under one choice of a COLUMN. */
+bool check_forms(Model *model, const Catalog *catalog, const AstView *view, const FormListener *forms, Error *error) {
+    CheckListener listener = {.on_error = keep_error, .context = error};
+    Check check = {model, catalog, &listener, arena_new(), .forms = forms, .random = g_rand_new_with_seed(0)};
+    Declaration declaration = {.view = view};
+    check_declaration(&check, declaration);
+    bool is_sound = !check.reported.count;
+    for (check.attempt = 0; is_sound && check.choices.count; check.attempt++) {
+        size_t combinations = count_combinations(&check, check.choices.count);
+        if (check.attempt >= MIN(combinations, MOST_COMBINATIONS))
+            break;
+        check.is_exhaustive = combinations <= MOST_COMBINATIONS;
+        is_sound = compile(&check, declaration, error) || !check_is_outage(error);
+    }
+    g_rand_free(check.random);
+    arena_free(check.arena);
+    return is_sound;
 }
 
 const Table *compiler_table(Model *model, const Catalog *catalog, const AstTable *declaration, Arena *arena,

@@ -1,0 +1,27 @@
+/* What both documents say of a view. Each json_t is a new reference. */
+#pragma once
+
+#include "compiler/outline.h"
+#include "views/describe/describe.h"
+
+#include <jansson.h>
+
+typedef LIST(const Outline *) OutlineList;
+
+/* In the project's order. */
+bool facts_of_views(Coordinator *coordinator, const Grant *grant, Arena *arena, OutlineList *outlines, Error *error);
+
+/* Whether the token gives the value, so that the caller cannot. */
+bool facts_is_pinned(const Grant *grant, const AstParam *param);
+bool facts_is_required(const AstParam *param);
+/* As a request would spell it; NULL if there is none, or it is computed. */
+json_t *facts_default(const AstParam *param);
+/* Of a COLUMN parameter. */
+json_t *facts_choices(const AstParam *param);
+/* Those that are not finer than the type, ending with NULL. */
+const char *const *facts_grains(Type type);
+/* "decimal" */
+json_t *facts_type(Type type);
+
+/* Takes the document. */
+void facts_write(json_t *document, Buffer *buffer);
