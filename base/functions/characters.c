@@ -1,4 +1,5 @@
 /* Functions that take text a character or a byte at a time. */
+#include "base/functions/letter_case.h"
 #include "base/functions/text_result.h"
 #include "base/functions/utf8.h"
 
@@ -7,16 +8,52 @@ static Text first_character(Text text) {
 }
 
 /* A word is a run of letters and digits. */
-DRAFT_KERNEL(initcap, 1) {
+/* Words are cut here, since PostgreSQL's own depend on the collation: under ICU "a_b" is one, and under "C" é is no
+ * letter. A word is lowered whole, for the sake of a final sigma. */
+#define INITCAP_SQL                                                                                                    \
+    "(SELECT string_agg(m[1] || upper(m[2]) || substr(lower(m[2] || m[3]), length(lower(m[2])) + 1), '' ORDER BY n) "  \
+    "FROM regexp_matches(" UNICODE_SQL("{1}") ", E'([^[:alnum:]]*)(.?)([[:alnum:]\\\\u0300-\\\\u036f]*)', 'g') "       \
+                                              "WITH ORDINALITY AS words (m, n))"
+
+static bool starts_word(const char *at) {
+    return g_unichar_isalpha(g_utf8_get_char(at)) || g_unichar_isdigit(g_utf8_get_char(at));
+}
+
+static bool is_accent(const char *at) {
+    return g_utf8_get_char(at) >= 0x300 && g_utf8_get_char(at) <= 0x36F;
+}
+
+typedef struct {
+    GString *draft;
+    Scratch scratch;
+} Capitals;
+
+ALWAYS_INLINE bool give_capitalised(Row *row) {
+    Capitals *state = row->state;
     Text text = row_text(row, 0);
-    GString *draft = row_draft(row);
-    bool is_in_word = false;
-    for (const char *at = text.bytes; at < text.bytes + text.length; at = g_utf8_next_char(at)) {
-        gunichar character = g_utf8_get_char(at);
-        g_string_append_unichar(draft, is_in_word ? g_unichar_tolower(character) : g_unichar_toupper(character));
-        is_in_word = g_unichar_isalnum(character) || (is_in_word && g_unichar_ismark(character));
+    g_string_truncate(state->draft, 0);
+    for (const char *at = text.bytes, *end = at + text.length; at < end;) {
+        Text first = {at, g_utf8_next_char(at) - at};
+        at += first.length;
+        if (!starts_word(first.bytes)) {
+            draft_append(state->draft, first);
+            continue;
+        }
+        while (at < end && (starts_word(at) || is_accent(at)))
+            at = g_utf8_next_char(at);
+        draft_append(state->draft, letter_case_map(first, CASE_UPPER, &state->scratch));
+        size_t skipped = letter_case_map(first, CASE_LOWER, &state->scratch).length;
+        Text word = letter_case_map((Text){first.bytes, at - first.bytes}, CASE_LOWER, &state->scratch);
+        draft_append(state->draft, text_from(word, skipped));
     }
-    return give_draft(row, draft);
+    return give_draft(row, state->draft);
+}
+
+static bool initcap(const FunctionCall *call, Vector *result) {
+    Capitals state = {g_string_new(NULL), {.arena = call->arena}};
+    bool is_done = each_row(call, 1, TYPE_TEXT, give_capitalised, &state, result);
+    g_string_free(state.draft, true);
+    return is_done;
 }
 
 ROW_KERNEL(repeat, 2, TYPE_TEXT) {
@@ -91,8 +128,7 @@ ROW_KERNEL(octet_length, 1, TYPE_INT) {
 }
 
 static const Function functions[] = {
-    /* PostgreSQL's words depend on the collation: under ICU "a_b" is one, and under "C" é is no letter. */
-    OVERLOAD("initcap", TYPE_TEXT, FUNCTION_MAY_OVERFLOW, initcap, NULL, TYPE_TEXT),
+    OVERLOAD("initcap", TYPE_TEXT, FUNCTION_MAY_OVERFLOW, initcap, INITCAP_SQL, TYPE_TEXT),
     OVERLOAD("repeat", TYPE_TEXT, FUNCTION_MAY_OVERFLOW, repeat, "repeat({1}, {2}::int)", TYPE_TEXT, TYPE_INT),
     OVERLOAD("reverse", TYPE_TEXT, FUNCTION_MAY_OVERFLOW, reverse, "reverse({1})", TYPE_TEXT),
     OVERLOAD("translate", TYPE_TEXT, FUNCTION_MAY_OVERFLOW, translate, "translate({1}, {2}, {3})", TYPE_TEXT, TYPE_TEXT,

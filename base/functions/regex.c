@@ -1,12 +1,14 @@
-/* Regular expressions, run by PCRE2. Only whether there is a match can be left to PostgreSQL: see regex_syntax.h. */
+/* Regular expressions, run by PCRE2. See regex_syntax.h for what they match, and regex_choice.h for which match counts.
+ */
 #define PCRE2_CODE_UNIT_WIDTH 8
 
 #include "base/functions/letter_case.h"
-#include "base/functions/regex_syntax.h"
+#include "base/functions/regex_choice.h"
 #include "base/functions/text_result.h"
 #include "base/functions/utf8.h"
 
 #include <pcre2.h>
+#include <pthread.h>
 
 enum {
     KEPT_PATTERNS = 32,
@@ -18,11 +20,14 @@ enum {
 };
 
 typedef struct {
-    Text pattern; /* owned */
+    Arena *arena;
+    Text pattern;
     unsigned flags;
     pcre2_code *code;
     pcre2_match_data *match;
     bool is_machine_code;
+    const RegexPiece *choices; /* NULL if PCRE2's match is the right one */
+    RegexChooser *chooser;     /* once it has been needed */
 } Regex;
 
 /* Each thread keeps the patterns that it compiled last, so that kernels share nothing and take no lock. */
@@ -34,7 +39,8 @@ typedef struct {
 } Matcher;
 
 static void regex_clear(Regex *regex) {
-    g_free((char *)regex->pattern.bytes);
+    if (regex->arena)
+        arena_free(regex->arena);
     pcre2_code_free(regex->code);
     pcre2_match_data_free(regex->match);
 }
@@ -71,46 +77,56 @@ static bool has_any(Text text, const char *bytes) {
 }
 
 /* PCRE2 10.42's machine code remembers where a repeat has failed, and so misses a match that enters the repeat earlier
- * by a shorter alternative: (a|)a*\S finds nothing in "a". That shortcut goes with the others for a match's start. */
+ * by a shorter alternative: (a|)a*\S finds nothing in "a". That shortcut goes with the others for a match's start.
+ * Another counts a lookahead's character twice, so that a{0}(?=a)a needs two. */
 static uint32_t compile_options(Text pattern) {
     bool is_at_risk = has_any(pattern, "(") && has_any(pattern, "|") && has_any(pattern, "*+{");
+    is_at_risk |= text_find(pattern, text_of("(?=")) != TEXT_NOT_FOUND;
     return PCRE2_UTF | (is_at_risk ? PCRE2_NO_START_OPTIMIZE : 0);
 }
 
+#define TOO_LARGE "a pattern so large or intricate is not supported"
+
+static bool refuse_pattern(const Row *row, const char *problem) {
+    return give_error(row, arena_printf(row->call->arena, "cannot read the regular expression {2}: %s", problem));
+}
+
 static bool regex_compile(const Row *row, Text pattern, unsigned flags, Regex *regex) {
-    GString *translated = g_string_new(NULL);
-    const char *problem = regex_translate(pattern, flags, translated);
+    Arena *arena = arena_new();
+    RegexTranslation *translation = ARENA_NEW(arena, RegexTranslation);
+    const char *problem = regex_translate(arena, pattern, flags, translation);
     int status = 0;
     size_t offset = 0;
     pcre2_code *code = problem ? NULL
-                               : pcre2_compile((PCRE2_SPTR)translated->str, translated->len, compile_options(pattern),
-                                               &status, &offset, NULL);
-    g_string_free(translated, true);
+                               : pcre2_compile((PCRE2_SPTR)translation->text, PCRE2_ZERO_TERMINATED,
+                                               compile_options(pattern), &status, &offset, NULL);
     if (!code) {
         if (!problem)
             problem = status == PCRE2_ERROR_LOOKBEHIND_NOT_FIXED_LENGTH
                           ? "a lookbehind whose length varies is not supported"
-                          : "a pattern so large or intricate is not supported";
-        return give_error(row, arena_printf(row->call->arena, "cannot read the regular expression {2}: %s", problem));
+                          : TOO_LARGE;
+        arena_free(arena);
+        return refuse_pattern(row, problem);
     }
-    char *copy = g_malloc(pattern.length + 1);
-    if (pattern.length)
-        memcpy(copy, pattern.bytes, pattern.length);
-    *regex = (Regex){.pattern = {copy, pattern.length},
-                     .flags = flags,
-                     .code = code,
-                     .match = pcre2_match_data_create_from_pattern(code, NULL),
-                     .is_machine_code = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0};
+    bool has_choices = !translation->has_back_reference && regex_has_choices(&translation->whole);
+    *regex =
+        (Regex){.arena = arena,
+                .pattern = {arena_strndup(arena, pattern.length ? pattern.bytes : "", pattern.length), pattern.length},
+                .choices = has_choices ? &translation->whole : NULL,
+                .flags = flags,
+                .code = code,
+                .match = pcre2_match_data_create_from_pattern(code, NULL),
+                .is_machine_code = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0};
     g_assert(regex->match);
     return true;
 }
 
 /* The second argument, compiled. It lasts until the next call. */
-static const Regex *row_regex(const Row *row, Matcher *matcher, unsigned flags) {
+static Regex *row_regex(const Row *row, Matcher *matcher, unsigned flags) {
     Text pattern = row_text(row, 1);
     for (size_t i = 0; i < KEPT_PATTERNS; i++) {
         size_t place = (matcher->last_used + i) % KEPT_PATTERNS;
-        const Regex *regex = &matcher->kept[place];
+        Regex *regex = &matcher->kept[place];
         if (regex->code && regex->flags == flags && text_compare(regex->pattern, pattern) == 0) {
             matcher->last_used = place;
             return regex;
@@ -128,14 +144,19 @@ static const Regex *row_regex(const Row *row, Matcher *matcher, unsigned flags) 
 /* The matches of a row's pattern in its text, one after another. */
 typedef struct {
     const Row *row;
-    const Regex *regex;
+    Regex *regex;
     pcre2_match_context *context;
     Text text;
-    size_t next;          /* where the next may start */
-    const size_t *groups; /* the start and end of the last, and then of each of its groups */
-    size_t group_count;   /* how many such pairs there are */
+    size_t next;        /* where the next may start */
+    size_t *groups;     /* the start and end of the last, and then of each of its groups */
+    size_t group_count; /* how many such pairs there are */
+    bool lacks_groups;  /* they are chosen when one is asked for */
     bool has_failed;
 } Search;
+
+static size_t most_steps(Text text) {
+    return MIN(LEAST_STEPS + text.length * STEPS_PER_BYTE, INT32_MAX);
+}
 
 static bool search_begin(const Row *row, unsigned flags, Search *search) {
     Matcher *matcher = thread_matcher();
@@ -144,12 +165,18 @@ static bool search_begin(const Row *row, unsigned flags, Search *search) {
                        .regex = row_regex(row, matcher, flags),
                        .context = matcher->context,
                        .text = text.length ? text : text_of("")};
-    pcre2_set_match_limit(matcher->context, (uint32_t)MIN(LEAST_STEPS + text.length * STEPS_PER_BYTE, INT32_MAX));
+    pcre2_set_match_limit(matcher->context, (uint32_t)most_steps(text));
     return search->regex;
 }
 
-/* False at the end, and if the search has failed. */
-static bool search_next(Search *search) {
+static bool search_give_up(Search *search) {
+    search->has_failed = true;
+    give_error(search->row, "the regular expression {2} backtracks too much on {1}");
+    return error_hint(search->row->call->error, "avoid a repeat of something that itself repeats, as in (a+)+");
+}
+
+/* Any match that starts first. False at the end, and if the search has failed. */
+static bool search_find(Search *search) {
     const Regex *regex = search->regex;
     Text text = search->text;
     if (search->next > text.length)
@@ -157,16 +184,32 @@ static bool search_next(Search *search) {
     int count = (regex->is_machine_code ? pcre2_jit_match : pcre2_match)(regex->code, (PCRE2_SPTR)text.bytes,
                                                                          text.length, search->next, PCRE2_NO_UTF_CHECK,
                                                                          regex->match, search->context);
-    if (count < 0) {
-        search->has_failed = count != PCRE2_ERROR_NOMATCH;
-        if (search->has_failed) {
-            give_error(search->row, "the regular expression {2} backtracks too much on {1}");
-            error_hint(search->row->call->error, "avoid a repeat of something that itself repeats, as in (a+)+");
-        }
-        return false;
-    }
+    if (count < 0)
+        return count != PCRE2_ERROR_NOMATCH && search_give_up(search);
     search->groups = pcre2_get_ovector_pointer(regex->match);
     search->group_count = count;
+    return true;
+}
+
+static bool search_choose(Search *search) {
+    Regex *regex = search->regex;
+    if (!regex->chooser)
+        regex->chooser = regex_chooser_new(regex->arena, regex->choices);
+    if (!regex->chooser) {
+        regex->flags = UINT_MAX; /* so that it is not used again */
+        search->has_failed = true;
+        return refuse_pattern(search->row, TOO_LARGE);
+    }
+    search->lacks_groups = true;
+    return regex_choose_end(regex->chooser, search->text, most_steps(search->text), search->groups) ||
+           search_give_up(search);
+}
+
+/* As search_find, but the match that PostgreSQL would choose. */
+static bool search_next(Search *search) {
+    Text text = search->text;
+    if (search->has_failed || !search_find(search) || (search->regex->choices && !search_choose(search)))
+        return false;
     search->next = search->groups[1];
     if (search->groups[0] == search->groups[1])
         search->next += MAX(utf8_offset(text_from(text, search->next), 1), 1);
@@ -174,7 +217,16 @@ static bool search_next(Search *search) {
 }
 
 /* Group 0 is the whole match. False for a group that took no part. */
-static bool search_group(const Search *search, size_t group, Text *matched) {
+static bool search_group(Search *search, size_t group, Text *matched) {
+    if (group && search->lacks_groups) {
+        search->lacks_groups = false;
+        search->group_count = pcre2_get_ovector_count(search->regex->match);
+        for (size_t i = 2; i < 2 * search->group_count; i++)
+            search->groups[i] = PCRE2_UNSET;
+        if (!regex_choose_groups(search->regex->chooser, search->text, most_steps(search->text) * search->group_count,
+                                 search->groups))
+            return search_give_up(search);
+    }
     if (group >= search->group_count || search->groups[2 * group] == PCRE2_UNSET)
         return false;
     *matched = text_from(text_before(search->text, search->groups[2 * group + 1]), search->groups[2 * group]);
@@ -218,7 +270,7 @@ static bool search_begin_at(const Row *row, size_t arity, size_t flags_argument,
 
 static bool give_whether_found(Row *row, unsigned flags) {
     Search search;
-    return search_begin(row, flags, &search) && give_bool(row, search_next(&search)) && !search.has_failed;
+    return search_begin(row, flags, &search) && give_bool(row, search_find(&search)) && !search.has_failed;
 }
 
 ROW_KERNEL(matches, 2, TYPE_BOOL) {
@@ -248,13 +300,14 @@ static bool give_count(Row *row, size_t arity) {
 static bool give_group(Row *row, Search *search, int64_t occurrence, size_t group) {
     while (occurrence && search_next(search))
         occurrence--;
-    Text matched;
+    Text matched = {0};
     if (search->has_failed)
         return false;
     /* A pattern with no groups is its own first. */
     if (group == 1 && pcre2_get_ovector_count(search->regex->match) == 1)
         group = 0;
-    return !occurrence && search_group(search, group, &matched) ? give_text(row, matched) : give_null(row);
+    return !occurrence && search_group(search, group, &matched) ? give_text(row, matched)
+                                                                : !search->has_failed && give_null(row);
 }
 
 /* (text, pattern, start, occurrence, flags, group) */
@@ -271,11 +324,11 @@ ROW_KERNEL(first_group, 2, TYPE_TEXT) {
 }
 
 /* \1 to \9 are groups, \& is the match and \\ a backslash. Any other backslash stands for itself. */
-static void append_replacement(GString *draft, const Search *search, Text replacement) {
+static void append_replacement(GString *draft, Search *search, Text replacement) {
     for (size_t i = 0; i < replacement.length && draft->len <= MOST_TEXT_BYTES; i++) {
         int escaped = replacement.bytes[i] == '\\' && i + 1 < replacement.length ? replacement.bytes[i + 1] : 0;
         bool names_group = escaped == '&' || (escaped >= '1' && escaped <= '9');
-        Text group;
+        Text group = {0};
         if (!names_group)
             g_string_append_c(draft, replacement.bytes[i]);
         else if (search_group(search, escaped == '&' ? 0 : escaped - '0', &group))
@@ -329,24 +382,48 @@ DRAFT_KERNEL(replace_with_flags, 4) {
 #define REGEX(name, result, kernel, postgres, ...)                                                                     \
     OVERLOAD(name, result, FUNCTION_MAY_OVERFLOW | FUNCTION_HAS_PATTERN, kernel, postgres, TYPE_TEXT, __VA_ARGS__)
 #define OPERANDS_SQL(between) UNICODE_SQL("{1}") between UNICODE_SQL("{2}")
+#define TEXT_SQL(argument) ", " UNICODE_SQL("{" #argument "}")
+#define CALL_SQL(name, further) name "(" OPERANDS_SQL(", ") further ")"
+#define COUNT_SQL(further) CALL_SQL("regexp_count", further) "::bigint"
+#define MATCH_SQL(further) CALL_SQL("regexp_substr", further)
 
 static const Function functions[] = {
     REGEX("~", TYPE_BOOL, matches, OPERANDS_SQL(" ~ "), TYPE_TEXT),
     REGEX("~*", TYPE_BOOL, matches_any_case, OPERANDS_SQL(" ~* "), TYPE_TEXT),
     REGEX("regexp_like", TYPE_BOOL, matches, OPERANDS_SQL(" ~ "), TYPE_TEXT),
-    REGEX("regexp_like", TYPE_BOOL, matches_with_flags, "regexp_like(" OPERANDS_SQL(", ") ", " UNICODE_SQL("{3}") ")",
-          TYPE_TEXT, TYPE_TEXT),
-    REGEX("regexp_count", TYPE_INT, count_2, NULL, TYPE_TEXT),
-    REGEX("regexp_count", TYPE_INT, count_3, NULL, TYPE_TEXT, TYPE_INT),
-    REGEX("regexp_count", TYPE_INT, count_4, NULL, TYPE_TEXT, TYPE_INT, TYPE_TEXT),
-    REGEX("regexp_substr", TYPE_TEXT, match_2, NULL, TYPE_TEXT),
-    REGEX("regexp_substr", TYPE_TEXT, match_3, NULL, TYPE_TEXT, TYPE_INT),
-    REGEX("regexp_substr", TYPE_TEXT, match_4, NULL, TYPE_TEXT, TYPE_INT, TYPE_INT),
-    REGEX("regexp_substr", TYPE_TEXT, match_5, NULL, TYPE_TEXT, TYPE_INT, TYPE_INT, TYPE_TEXT),
-    REGEX("regexp_substr", TYPE_TEXT, match_6, NULL, TYPE_TEXT, TYPE_INT, TYPE_INT, TYPE_TEXT, TYPE_INT),
-    REGEX("substring", TYPE_TEXT, first_group, NULL, TYPE_TEXT),
-    REGEX("regexp_replace", TYPE_TEXT, replace_first, NULL, TYPE_TEXT, TYPE_TEXT),
-    REGEX("regexp_replace", TYPE_TEXT, replace_with_flags, NULL, TYPE_TEXT, TYPE_TEXT, TYPE_TEXT),
+    REGEX("regexp_like", TYPE_BOOL, matches_with_flags, CALL_SQL("regexp_like", TEXT_SQL(3)), TYPE_TEXT, TYPE_TEXT),
+    REGEX("regexp_count", TYPE_INT, count_2, COUNT_SQL(""), TYPE_TEXT),
+    REGEX("regexp_count", TYPE_INT, count_3, COUNT_SQL(", {3}::int"), TYPE_TEXT, TYPE_INT),
+    REGEX("regexp_count", TYPE_INT, count_4, COUNT_SQL(", {3}::int" TEXT_SQL(4)), TYPE_TEXT, TYPE_INT, TYPE_TEXT),
+    REGEX("regexp_substr", TYPE_TEXT, match_2, MATCH_SQL(""), TYPE_TEXT),
+    REGEX("regexp_substr", TYPE_TEXT, match_3, MATCH_SQL(", {3}::int"), TYPE_TEXT, TYPE_INT),
+    REGEX("regexp_substr", TYPE_TEXT, match_4, MATCH_SQL(", {3}::int, {4}::int"), TYPE_TEXT, TYPE_INT, TYPE_INT),
+    REGEX("regexp_substr", TYPE_TEXT, match_5, MATCH_SQL(", {3}::int, {4}::int" TEXT_SQL(5)), TYPE_TEXT, TYPE_INT,
+          TYPE_INT, TYPE_TEXT),
+    REGEX("regexp_substr", TYPE_TEXT, match_6, MATCH_SQL(", {3}::int, {4}::int" TEXT_SQL(5) ", {6}::int"), TYPE_TEXT,
+          TYPE_INT, TYPE_INT, TYPE_TEXT, TYPE_INT),
+    REGEX("substring", TYPE_TEXT, first_group, CALL_SQL("substring", ""), TYPE_TEXT),
+    REGEX("regexp_replace", TYPE_TEXT, replace_first, CALL_SQL("regexp_replace", TEXT_SQL(3)), TYPE_TEXT, TYPE_TEXT),
+    REGEX("regexp_replace", TYPE_TEXT, replace_with_flags, CALL_SQL("regexp_replace", TEXT_SQL(3) TEXT_SQL(4)),
+          TYPE_TEXT, TYPE_TEXT, TYPE_TEXT),
 };
 
 const FunctionFamily regex_family = {functions, G_N_ELEMENTS(functions)};
+
+static Function for_back_references[G_N_ELEMENTS(functions)];
+
+static void copy_without_templates(void) {
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+        for_back_references[i] = functions[i];
+        for_back_references[i].postgres = NULL;
+    }
+}
+
+const Function *function_for_back_references(const Function *function) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, copy_without_templates);
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        if (function == &functions[i])
+            return &for_back_references[i];
+    return NULL;
+}

@@ -14,6 +14,9 @@ typedef struct {
     const char *at, *end;
     unsigned flags;
     GString *out;
+    Arena *arena;
+    RegexPiece *piece; /* the innermost that is being read */
+    bool has_back_reference;
     unsigned depth, look_depth; /* of all groups, and of lookaheads and lookbehinds */
     unsigned group_count;
     bool is_closed[10]; /* the groups that a back-reference may name */
@@ -210,6 +213,7 @@ static bool translate_parentheses(Translator *t) {
         return refuse(t, "that kind of (? group is not supported");
     /* Within a lookahead or a lookbehind, parentheses only group. */
     unsigned number = captures && !t->look_depth ? ++t->group_count : 0;
+    t->piece->group = number;
     if (!emit(t, number ? "(" : "(?:") || !translate_group(t))
         return false;
     if (number < G_N_ELEMENTS(t->is_closed))
@@ -221,6 +225,7 @@ static bool translate_back_reference(Translator *t) {
     uint32_t number = 0;
     if (take_number(t, 10, SIZE_MAX, &number) > 1 || !t->is_closed[number] || t->look_depth)
         return refuse(t, "a back-reference to anything but an earlier group, from \\1 to \\9, is not supported");
+    t->has_back_reference = true;
     g_string_append_printf(t->out, t->flags & REGEX_IGNORES_CASE ? "(?i:\\g{%u})" : "\\g{%u}", number);
     return true;
 }
@@ -261,15 +266,23 @@ static bool translate_atom(Translator *t) {
 /* quantifier: (* | + | ? | {m} | {m,} | {m,n}) ?? */
 static bool translate_quantifier(Translator *t) {
     const char *start = t->at;
+    RegexPiece *piece = t->piece;
+    bool is_exact = false;
+    piece->least = *start == '+';
+    piece->most = *start == '?' ? 1 : REGEX_NO_LIMIT;
     if (*t->at++ == '{') {
-        uint32_t least = 0, most = 0;
-        take_number(t, 10, SIZE_MAX, &least);
-        if (!take(t, ",") || !take_number(t, 10, SIZE_MAX, &most))
-            most = least;
-        if (!take(t, "}") || least > most || most > MOST_REPEATS)
+        take_number(t, 10, SIZE_MAX, &piece->least);
+        uint32_t most = piece->least;
+        is_exact = !take(t, ",");
+        if (is_exact || take_number(t, 10, SIZE_MAX, &most))
+            piece->most = most;
+        else
+            most = piece->least;
+        if (!take(t, "}") || piece->least > most || most > MOST_REPEATS)
             return refuse(t, "a count is written {m}, {m,} or {m,n}, with m <= n <= 255");
     }
-    take(t, "?");
+    RegexPreference preference = take(t, "?") ? REGEX_SHORTER : REGEX_LONGER;
+    piece->preference = is_exact ? 0 : preference;
     g_string_append_len(t->out, start, t->at - start);
     return true;
 }
@@ -295,9 +308,10 @@ static const char *take_anchor(Translator *t) {
     return NULL;
 }
 
-/* piece: anchor | lookahead | lookbehind | atom quantifier? */
-static bool translate_piece(Translator *t) {
+/* unrepeated: anchor | lookahead | lookbehind | atom */
+static bool translate_unrepeated(Translator *t) {
     static const char *const looks[] = {"(?=", "(?!", "(?<=", "(?<!"};
+    t->piece->is_place = true;
     const char *anchor = take_anchor(t);
     if (anchor)
         return emit(t, anchor);
@@ -307,15 +321,43 @@ static bool translate_piece(Translator *t) {
         t->look_depth++;
         bool is_translated = emit(t, looks[i]) && translate_group(t);
         t->look_depth--;
+        t->piece->branches.count = 0;
         return is_translated;
     }
-    return translate_atom(t) && (!starts_quantifier(t) || translate_quantifier(t));
+    t->piece->is_place = false;
+    return translate_atom(t);
+}
+
+/* piece: unrepeated | atom quantifier */
+static bool translate_piece(Translator *t, RegexPiece *piece) {
+    size_t start = t->out->len;
+    *piece = (RegexPiece){.least = 1, .most = 1};
+    t->piece = piece;
+    if (!translate_unrepeated(t))
+        return false;
+    if (!piece->branches.count)
+        piece->leaf = arena_strdup(t->arena, t->out->str + start);
+    if (!piece->is_place && starts_quantifier(t) && !translate_quantifier(t))
+        return false;
+    if (piece->most)
+        return true;
+    /* PCRE2 10.42 takes (|^){0}a to be anchored, so what is never tried goes where it does not look. */
+    g_string_insert(t->out, (gssize)start, "(?:|(?!)");
+    return emit(t, ")");
 }
 
 static bool translate_alternatives(Translator *t) {
-    while (t->at < t->end && *t->at != ')')
-        if (!(take(t, "|") ? emit(t, "|") : translate_piece(t)))
-            return false;
+    RegexPiece *group = t->piece;
+    do {
+        RegexBranch branch = {0};
+        while (t->at < t->end && *t->at != ')' && *t->at != '|') {
+            LIST_PUSH(t->arena, branch, ARENA_NEW(t->arena, RegexPiece));
+            if (!translate_piece(t, branch.items[branch.count - 1]))
+                return false;
+        }
+        LIST_PUSH(t->arena, group->branches, branch);
+    } while (take(t, "|") && emit(t, "|"));
+    t->piece = group;
     return true;
 }
 
@@ -329,11 +371,20 @@ static bool take_options(Translator *t) {
     return true;
 }
 
-const char *regex_translate(Text pattern, unsigned flags, GString *translated) {
+const char *regex_translate(Arena *arena, Text pattern, unsigned flags, RegexTranslation *translation) {
     if (pattern.length > MOST_PATTERN_BYTES)
         return "it is too long: the most is 32 KiB";
-    Translator t = {.at = pattern.bytes, .end = pattern.bytes + pattern.length, .flags = flags, .out = translated};
+    *translation = (RegexTranslation){.whole = {.least = 1, .most = 1}};
+    Translator t = {.at = pattern.bytes,
+                    .end = pattern.bytes + pattern.length,
+                    .flags = flags,
+                    .out = g_string_new(NULL),
+                    .arena = arena,
+                    .piece = &translation->whole};
     if (take_options(&t) && translate_alternatives(&t) && t.at < t.end)
-        return "a ) closes nothing";
+        refuse(&t, "a ) closes nothing");
+    translation->text = arena_strdup(arena, t.out->str);
+    translation->has_back_reference = t.has_back_reference;
+    g_string_free(t.out, true);
     return t.problem;
 }

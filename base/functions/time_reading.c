@@ -14,7 +14,7 @@ typedef struct {
     int spare; /* characters passed over since the last field, beyond those that the format has there */
     int64_t fields[PATTERN_COUNT]; /* 0 if not given */
     bool has_12_hours;
-    int offset_sign; /* 0 if there is no offset */
+    int offset_sign; /* 0 if the format has no offset */
 } Reading;
 
 static char peek(const Reading *reading) {
@@ -99,8 +99,6 @@ static bool read_field(Reading *reading, const Pattern *pattern, const Pattern *
         bool has_sign = peek(reading) == '+' || peek(reading) == '-';
         bool is_west = has_sign ? *reading->at++ == '-' : reading->spare > 0 && reading->at[-1] == '-';
         reading->offset_sign = is_west ? -1 : 1;
-    } else if (pattern->kind == PATTERN_OFFSET_MINUTE && !reading->offset_sign) {
-        reading->offset_sign = 1;
     }
     return read_number(reading, pattern, next);
 }
@@ -176,6 +174,8 @@ ALWAYS_INLINE bool give_read(Row *row) {
         return false;
     Text text = row_text(row, 0);
     Reading reading = {.at = text.bytes, .end = text.bytes + text.length};
+    LIST_EACH(pattern, format->patterns)
+        reading.offset_sign |= pattern.kind == PATTERN_OFFSET_HOUR || pattern.kind == PATTERN_OFFSET_MINUTE;
     int64_t day = 0, micros = 0;
     if (!read_fields(&reading, format->patterns))
         return give_error(row, "{1} does not fit the format {2}");
@@ -199,10 +199,17 @@ static bool to_timestamp(const FunctionCall *call, Vector *result) {
 
 enum { TRAITS = FUNCTION_MAY_REJECT | FUNCTION_HAS_PATTERN };
 
+/* An offset of zero goes first, or PostgreSQL would read the time in the session's zone, which may have skipped it. The
+ * quarter after it is ignored, and leaves the reader as it is at the start of a text. The result then moves to the
+ * request's zone, unless the format has an offset outside its quotes. */
+#define TO_TIMESTAMP_SQL                                                                                               \
+    "timezone(CASE WHEN regexp_replace({2} COLLATE \"C\", E'\\\\\\\\\"|\"(\\\\\\\\.|[^\"\\\\\\\\])*\"?', ' ', 'g') ~ " \
+    "'TZ|tz' "                                                                                                         \
+    "THEN 'UTC' ELSE {zone} END, timezone('UTC', to_timestamp('+00:1st' || {1} COLLATE \"C\", 'TZH:Qth' || {2})))"
+
 static const Function functions[] = {
     OVERLOAD("to_date", TYPE_DATE, TRAITS, to_date, "to_date({1} COLLATE \"C\", {2})", TYPE_TEXT, TYPE_TEXT),
-    /* PostgreSQL's reads the time in the session's zone, which may have skipped it. */
-    OVERLOAD("to_timestamp", TYPE_TIMESTAMPTZ, TRAITS, to_timestamp, NULL, TYPE_TEXT, TYPE_TEXT),
+    OVERLOAD("to_timestamp", TYPE_TIMESTAMPTZ, TRAITS, to_timestamp, TO_TIMESTAMP_SQL, TYPE_TEXT, TYPE_TEXT),
 };
 
 const FunctionFamily time_reading_family = {functions, G_N_ELEMENTS(functions)};

@@ -2,10 +2,14 @@
 #include "compiler/bind/call_forms.h"
 #include "compiler/bind/coerce.h"
 #include "compiler/bind/expression.h"
+#include "compiler/bind/inputs.h"
 
 #include <glib.h>
 
 enum { MOST_PATH_STEPS = 50 };
+
+/* A digit after an odd number of backslashes. */
+#define BACK_REFERENCE "(?<!\\\\)(?:\\\\\\\\)*\\\\[0-9]"
 
 static const Expr *text_constant(Arena *arena, const char *text) {
     return expr_constant(arena, (Value){.type = TYPE_TEXT, .text = text_of(text)});
@@ -110,38 +114,32 @@ static const Expr *bind_json_value(Compilation *compilation, const AstExpr *call
     return NULL;
 }
 
-static bool has_back_reference(const Expr *pattern) {
-    if (pattern->kind != EXPR_CONSTANT || pattern->constant.is_null)
-        return false;
-    Text text = pattern->constant.text;
-    for (size_t i = 0; i + 1 < text.length; i++)
-        if (text.bytes[i] == '\\' && g_ascii_isdigit(text.bytes[++i]))
-            return true;
-    return false;
-}
-
-/* PostgreSQL has its own rules for a back-reference to a group that took no part, so such a test stays in the engine:
- *
- *   s ~* '(a)\1'   =>   regexp_count(s, '(a)\1', 1, 'i') > 0 */
-static const Expr *bind_match(Compilation *compilation, const AstExpr *call, const char *name, ExprList arguments) {
+/* A pattern that has a back-reference stays in the engine, and so does one that is not known yet, which may. */
+static const Expr *bind_regex(Compilation *compilation, const AstExpr *call, const char *name, ExprList arguments) {
     Arena *arena = compilation->arena;
     bool is_negated = *name == '!';
-    const Expr *test = resolve_call(compilation, name + is_negated, name, arguments, call->place);
-    if (test && test->kind == EXPR_CALL && has_back_reference(test->operands.items[1])) {
-        const Expr **operands = test->operands.items;
-        const Expr *flags = test->operands.count > 2 ? operands[2] : text_constant(arena, strchr(name, '*') ? "i" : "");
-        const Expr *count = expr_call_named(arena, "regexp_count",
-                                            EXPRS(operands[0], operands[1], expr_integer(arena, TYPE_INT, 1), flags));
-        test = expr_compare(arena, COMPARE_GREATER, count, expr_integer(arena, TYPE_INT, 0));
+    const Expr *bound = resolve_call(compilation, name + is_negated, name, arguments, call->place);
+    const Function *in_engine =
+        bound && bound->kind == EXPR_CALL ? function_for_back_references(bound->function) : NULL;
+    if (in_engine) {
+        const Expr *pattern = bound->operands.items[1];
+        Value stays = {.integer = !expr_is_known_early(pattern)};
+        const Expr *refers_back = expr_call_named(arena, "~", EXPRS(pattern, text_constant(arena, BACK_REFERENCE)));
+        if (!stays.integer && !input_is_open(compilation, pattern) &&
+            !input_decide(compilation, refers_back, call->place, &stays))
+            return NULL;
+        if (!stays.is_null && stays.integer)
+            bound = expr_call(arena, in_engine, bound->operands);
     }
-    return is_negated ? expr_not(arena, test) : test;
+    return is_negated ? expr_not(arena, bound) : bound;
 }
 
 bool bind_text_form(Compilation *compilation, const AstExpr *call, const char *name, ExprList arguments,
                     const Expr **bound) {
-    static const char *const matches[] = {"~", "~*", "!~", "!~*", "regexp_like", NULL};
-    if (g_strv_contains(matches, name))
-        *bound = bind_match(compilation, call, name, arguments);
+    static const char *const of_patterns[] = {
+        "~", "~*", "!~", "!~*", "regexp_like", "regexp_count", "regexp_substr", "regexp_replace", "substring", NULL};
+    if (g_strv_contains(of_patterns, name))
+        *bound = bind_regex(compilation, call, name, arguments);
     else if (g_str_equal(name, "concat_ws"))
         *bound = bind_concat_ws(compilation, call, arguments);
     else if (g_str_equal(name, "json_extract_path") || g_str_equal(name, "json_extract_path_text"))

@@ -136,34 +136,6 @@ static void kernels_match_their_templates(void **state) {
     assert_int_equal(differences, 0);
 }
 
-/* PostgreSQL's function of the same name, which agrees on the samples though not on every value or in every session. */
-static const char *namesake_template(Arena *arena, const Function *function) {
-    const char *collation = g_str_equal(function->name, "initcap") ? "default" : "und-x-icu", *list = "";
-    for (size_t i = 0; i < function->argument_count; i++)
-        list = function->arguments[i] == TYPE_INT
-                   ? arena_printf(arena, "%s, {%zu}::int", list, i + 1)
-                   : arena_printf(arena, "%s, {%zu} COLLATE \"%s\"", list, i + 1, collation);
-    return arena_printf(arena, "%s(%s)::%s", function->name, list + 2, sql_types[function->result]);
-}
-
-static void engine_only_kernels_match_their_namesakes(void **state) {
-    static const char *const names[] = {"initcap",       "regexp_count", "regexp_replace",
-                                        "regexp_substr", "substring",    "to_timestamp"};
-    begin_session(*state);
-    run(*state, "SET TimeZone = 'Europe/Paris'");
-    Clock clock = {.zone = sample_zone("Europe/Paris")};
-    size_t count = 0, differences = 0;
-    for (size_t n = 0; n < G_N_ELEMENTS(names); n++) {
-        const Function *const *overloads = function_overloads(names[n], &count);
-        for (size_t i = 0; i < count; i++) {
-            Function function = *overloads[i];
-            function.postgres = namesake_template(*state, &function);
-            differences += overloads[i]->postgres ? 0 : count_differences(&function, &clock);
-        }
-    }
-    assert_int_equal(differences, 0);
-}
-
 static const char *random_regex(Arena *arena, GRand *random) {
     static const char *const pieces[] = {
         "a",   "a",   "b",   "B",   "é",   " ",   ".",    "^",   "$",    "*",  "+",     "?",    "|",   "(",
@@ -203,6 +175,57 @@ static void random_regular_expressions_match_alike(void **state) {
             assert_true(function_apply(function, arguments, &clock, arena, &found, &error));
             if (found.integer != (*PQgetvalue(rows, row, 1) == 't') && differences++ < MOST_DIFFERENCES_SHOWN)
                 print_error("%s differs\n", sample_call_text(arena, function, arguments, &clock));
+        }
+        arena_free(arena);
+    }
+    g_rand_free(random);
+    assert_int_equal(differences, 0);
+}
+
+/* Sound, and with many ways to match. */
+static const char *ambiguous_regex(Arena *arena, GRand *random, int depth) {
+    static const char *const atoms[] = {"a", "a", "b", "é", ".", "[ab]"};
+    static const char *const places[] = {"|", "|", "|", "|", "^", "$", "\\y", "(?=a)", "(?<!b)"};
+    static const char *const repeats[] = {"",      "",       "",      "",      "*",     "*",     "+",
+                                          "?",     "*?",     "+?",    "??",    "{2}",   "{2}?",  "{0}",
+                                          "{0,2}", "{0,3}?", "{1,2}", "{2,}?", "{1,1}", "{1,1}?"};
+#define ONE_OF(choices) choices[g_rand_int_range(random, 0, G_N_ELEMENTS(choices))]
+    const char *regex = "";
+    for (int length = g_rand_int_range(random, 1, 4); length > 0; length--) {
+        int kind = g_rand_int_range(random, 0, depth ? 10 : 5);
+        const char *atom =
+            kind < 5 ? ONE_OF(atoms)
+                     : arena_printf(arena, kind < 9 ? "(%s)" : "(?:%s)", ambiguous_regex(arena, random, depth - 1));
+        regex = arena_printf(arena, "%s%s%s", regex, kind ? atom : ONE_OF(places), kind ? ONE_OF(repeats) : "");
+    }
+    return regex;
+}
+
+static void random_regular_expressions_choose_alike(void **state) {
+    static const char groups[] = "<\\&:\\1,\\2,\\3,\\4,\\5>";
+    begin_session(*state);
+    size_t count = 0, differences = 0;
+    const Function *function = function_overloads("regexp_replace", &count)[1];
+    Clock clock = {.zone = time_zone_utc()};
+    GRand *random = g_rand_new_with_seed(4);
+    for (int i = 0; i < 3000; i++) {
+        Arena *arena = arena_new();
+        const char *regex = ambiguous_regex(arena, random, 1 + i % 2);
+        const PGresult *rows =
+            run(arena,
+                arena_printf(arena,
+                             "SELECT s, regexp_replace(s COLLATE \"und-x-icu\", $q$%s$q$, '%s', 'g') FROM unnest(ARRAY["
+                             "'', 'a', 'aaaa', 'abab', 'baaéb', 'ééa bba', 'aabbaab']) AS s",
+                             regex, groups));
+        for (int row = 0; row < PQntuples(rows); row++) {
+            const Value arguments[] = {sample_value(TYPE_TEXT, PQgetvalue(rows, row, 0)),
+                                       sample_value(TYPE_TEXT, regex), sample_value(TYPE_TEXT, groups),
+                                       sample_value(TYPE_TEXT, "g")};
+            const char *ours = NULL, *theirs = arena_printf(arena, "=%s", PQgetvalue(rows, row, 1));
+            if (!agrees(arena, function, arguments, &clock, theirs, &ours) && !strstr(ours, "backtracks") &&
+                differences++ < MOST_DIFFERENCES_SHOWN)
+                print_error("%s: %s, but in PostgreSQL %s\n", sample_call_text(arena, function, arguments, &clock),
+                            ours, theirs);
         }
         arena_free(arena);
     }
@@ -256,8 +279,8 @@ int main(void) {
     const char *url = g_getenv("SHASTA_TEST_POSTGRES");
     connection = url && *url ? PQconnectdb(url) : NULL;
     const struct CMUnitTest tests[] = {ARENA_TEST(kernels_match_their_templates),
-                                       ARENA_TEST(engine_only_kernels_match_their_namesakes),
                                        ARENA_TEST(random_regular_expressions_match_alike),
+                                       ARENA_TEST(random_regular_expressions_choose_alike),
                                        ARENA_TEST(letter_cases_match), ARENA_TEST(every_zone_matches)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     PQfinish(connection);

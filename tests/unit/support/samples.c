@@ -50,9 +50,9 @@ static const char texts_to_cast[] =
     "1890-01-01 00:00:00+00:09:21;0044-03-15 BC;0044-03-15 12:00:00+01 BC;12026-01-01";
 
 static const char regex_subjects[] = ";a;abcabc;École à Zürich;ΟΔΟΣ οδος;a\nb\n;x_1 -22.5 ٣;aa bb;a]b-c\\d{;$+ \t";
-/* None has a match that is longer than the first that backtracking finds. */
 static const char regexes[] =
-    ";a;B;^a;b$;^b$;a.b;^.*$;b*;x*;(b)(c);(x)?a;a|c;(a|b)+;a+?;é;σ;[à-ü];[^a];[^a-z]+;[]a];[a-];[\\]\\\\];\\d+;\\D;\\w+"
+    ";a;B;^a;b$;^b$;a.b;^.*$;b*;x*;(b)(c);(x)?a;a|c;a|ab;(a|ab)(c|bc)?;(.*?)(b+);(a|b)+;a+?;é;σ;[à-ü];[^a];[^a-z]+;[]a]"
+    ";[a-];[\\]\\\\];\\d+;\\D;\\w+"
     ";"
     "\\W;\\s;\\S+;[\\W_];[^\\W\\d]+;[\\s\\S];[^\\S\\n];[[:upper:]];[[:lower:]]+;[[:punct:]];[[:alnum:]]+;[[:graph:]]+;"
     "[[:print:]]+;[[:cntrl:][:blank:]];\\mb;b\\M;\\y.;\\Y.;\\Aa;c\\Z;(\\w)\\1;a{2};a{1,}b;a{,2};d{;\\u00e0;\\x61;\\n;"
@@ -87,7 +87,8 @@ static const char written_times[] =
 static const char reading_formats[] =
     ";YYYY-MM-DD;YYYYMMDD;YYMMDD;DD/MM/YYYY;MM/DD/YY;DD.MM.YYY;DD Mon YYYY;Month DDth, YYYY;Dy, DD Mon YYYY;"
     "YYYY-MM-DD HH24:MI:SS.MS;YYYY-MM-DD HH24:MI:SS.US;YYYY-MM-DD\"T\"HH24:MI:SSTZH:TZM;YYYY-MM-DD HH12:MI AM;"
-    "YYYY-MM-DD HH24:MI TZH;YYYY-DDD;YYYY-MM-DD BC;FMYYYYMM;YYYY-MM-MM;IYYY-IW";
+    "YYYY-MM-DD HH24:MI TZH;YYYY-DDD;YYYY-MM-DD BC;FMYYYYMM;YYYY-MM-MM;IYYY-IW;"
+    "\"TZH\"YYYY;\"x\"DD MM YY;YYYY-MM-DD HH24:MI tzm;-YY-MM-DD";
 
 /* For functions whose arguments are of a special kind. A row is for any number of arguments unless it gives one. */
 static const struct {
@@ -102,6 +103,7 @@ static const struct {
     {" regexp_replace ", 3, {regex_subjects, regexes, "<\\&\\1>"}},
     {" regexp_replace ", 4, {regex_subjects, few_regexes, ";é;\\3\\2\\1;\\\\1\\0\\x\\", ";g;gi;gn;z"}},
     {" -> ->> json_extract_path json_extract_path_text json_value json_array_length json_typeof ", 0, {json_texts}},
+    {" initcap ", 0, {";a;o'neil-SMITH a_b 1st x2Y;ΟΔΟΣ ΑΣ Σ;ßß ǆa İİ ﬁn;e\u0301COLE \u0301a;ⅷa ⓐb ²c 日a;\na\n"}},
     {" to_date to_timestamp ", 2, {written_times, reading_formats}},
     {" make_timestamp ", 0, {"2024;-44;0", "2;13", "29;1", "0;23;24", "0;59;60", "0;1.2345675;60;-1;NaN"}},
     {" date_bin ", 0, {"0;-1;1;900000000;604800000000"}},
