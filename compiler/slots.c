@@ -146,6 +146,28 @@ static bool convert_scalar(Type type, const Datum *datum, const Clock *clock, Va
     return value_parse(type, text, clock->zone, value, error);
 }
 
+/* A token names its roots as text, so one text must not reach another's rows: "042" is not 42, a long id does not round
+ * to a FLOAT beside it, and a time does not move with the request's zone. */
+static bool convert_root(Type type, const Datum *datum, Value *value, Error *error) {
+    Clock utc = {.zone = time_zone_utc()};
+    if (!convert_scalar(type, datum, &utc, value, error))
+        return false;
+    if (datum->kind != DATUM_TEXT || (type != TYPE_INT && type != TYPE_FLOAT))
+        return true;
+    char buffer[VALUE_TEXT_SIZE];
+    Text written = text_of(datum->text), plain = value_format(value, utc.zone, buffer);
+    if (text_compare(written, plain) == 0)
+        return true;
+    error_set(error, ERROR_VALUE, "\"%.*s\" is not how that %s is written", text_quoted_length(written), written.bytes,
+              type_name(type));
+    return error_hint(error, "a root has one spelling: did you mean %.*s?", (int)plain.length, plain.bytes);
+}
+
+static bool convert_one(const Slot *slot, const Datum *datum, const Clock *clock, Value *value, Error *error) {
+    return slot->kind == SLOT_ROOTS ? convert_root(slot->type, datum, value, error)
+                                    : convert_scalar(slot->type, datum, clock, value, error);
+}
+
 static int compare_values(const void *a, const void *b) {
     return value_compare(a, b);
 }
@@ -173,7 +195,7 @@ static bool convert(const Slot *slot, const Datum *datum, const Clock *clock, Ar
         return true;
     }
     if (slot->kind == SLOT_SCALAR || datum->kind != DATUM_LIST) {
-        if (!convert_scalar(slot->type, datum, clock, &value, error))
+        if (!convert_one(slot, datum, clock, &value, error))
             return false;
         LIST_PUSH(arena, *values, value);
         return true;
@@ -182,7 +204,7 @@ static bool convert(const Slot *slot, const Datum *datum, const Clock *clock, Ar
         if (slot->kind == SLOT_LIST && slot->classes != CLASS_ANY && member->kind != DATUM_LIST &&
             !(datum_classes(member) & slot->classes))
             continue;
-        if (!convert_scalar(slot->type, member, clock, &value, error))
+        if (!convert_one(slot, member, clock, &value, error))
             return false;
         LIST_PUSH(arena, *values, value);
     }
