@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 
 static const char *read_text(Arena *arena, const char *path, Error *error) {
-    g_autofree char *bytes = g_malloc(KEY_SET_MOST_BYTES + 1);
+    char *bytes = g_malloc(KEY_SET_MOST_BYTES + 1);
     FILE *file = fopen(path, "rbe");
     size_t length = file ? fread(bytes, 1, KEY_SET_MOST_BYTES + 1, file) : 0;
     const char *text = NULL;
@@ -28,6 +28,7 @@ static const char *read_text(Arena *arena, const char *path, Error *error) {
         text = arena_strndup(arena, bytes, length);
     if (file)
         fclose(file);
+    g_free(bytes);
     return text && g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 } TokenFlags;
 
 static void begin_member(Buffer *json, Text name) {
-    if (json->bytes[json->length - 1] != '{')
+    if (json->length && json->bytes[json->length - 1] != '{')
         buffer_add_byte(json, ',');
     escape_json(json, name);
     buffer_add_byte(json, ':');
