@@ -130,7 +130,7 @@ static int add_bytes(const char *bytes, size_t length, void *buffer) {
 }
 
 void facts_write(json_t *document, Buffer *buffer) {
-    json_dump_callback(document, add_bytes, buffer, JSON_COMPACT | JSON_REAL_PRECISION(DBL_DIG));
+    json_dump_callback(document, add_bytes, buffer, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
     buffer_add_byte(buffer, '\n');
     json_decref(document);
 }

@@ -44,7 +44,6 @@ static void add_path(json_t *document, json_t *path, const AstView *view, const 
     LIST_EACH(param, view->params)
         if (!facts_is_pinned(grant, &param))
             json_array_append_new(FIND(path, "get", "parameters"), query_parameter(&param));
-    json_object_set_new(FIND(path, "get"), "responses", json_copy(FIND(path, "post", "responses")));
     const char *method = NULL;
     json_t *operation = NULL;
     json_object_foreach(path, method, operation) {
