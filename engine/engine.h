@@ -3,6 +3,7 @@
 
 #include "compiler/plan.h"
 #include "compiler/print/explain.h"
+#include "engine/budget.h"
 #include "engine/udf/source.h"
 #include "tablecache/segment.h"
 
@@ -21,13 +22,20 @@ typedef struct {
     Batch rows;           /* of a PLAN_REMOTE: flat, in the order that the store gave */
 } LeafRows;
 
+/* The thread that runs a job calls this between chunks, where it may be kept waiting. */
+typedef struct Pacer {
+    void (*pace)(struct Pacer *pacer);
+} Pacer;
+
 typedef struct {
     const Program *program;
     const Arguments *arguments;
     const LeafRows *leaves;        /* by node index */
     UdfSource *const *udf_sources; /* by source, for those that the plan calls */
     size_t memory_limit;           /* past it, ERROR_TOO_LARGE; 0 for none */
+    Budget *budget;                /* optional: is charged too, for as long as the results last */
     const atomic_bool *cancelled;  /* optional */
+    Pacer *pacer;                  /* optional */
     NodeProfile *profiles;         /* optional: filled, by node index */
 } EngineJob;
 

@@ -77,10 +77,20 @@ static Worker *new_worker(Arena *owner) {
     return worker;
 }
 
+static void refund(void *handle) {
+    const Budget *budget = handle;
+    budget_charge(budget->parent, -budget->used);
+}
+
 Worker *workers_start(Pool *pool, const EngineJob *job, Arena *owner) {
     Worker *worker = new_worker(owner);
     Run *run = worker->run = ARENA_NEW(worker->arena, Run);
-    *run = (Run){.job = job, .owner = owner, .pool = pool, .thread_count = pool_thread_count(pool) + 1};
+    *run = (Run){.job = job,
+                 .owner = owner,
+                 .pool = pool,
+                 .thread_count = pool_thread_count(pool) + 1,
+                 .budget = {.limit = job->memory_limit, .parent = job->budget}};
+    arena_on_free(owner, refund, &run->budget);
     run->workers = ARENA_ARRAY(worker->arena, Worker *, run->thread_count);
     run->workers[0] = worker;
     return worker;
@@ -89,21 +99,21 @@ Worker *workers_start(Pool *pool, const EngineJob *job, Arena *owner) {
 static void count_bytes(Worker *worker) {
     size_t used = arena_bytes_used(worker->arena) + arena_bytes_used(worker->interim);
     if (used != worker->counted_bytes)
-        worker->run->used_bytes += used - worker->counted_bytes; /* wraps round to a subtraction */
+        budget_charge(&worker->run->budget, used - worker->counted_bytes);
     worker->counted_bytes = used;
 }
 
 bool worker_may_use(Worker *worker, size_t bytes) {
-    const EngineJob *job = worker->run->job;
+    Run *run = worker->run;
+    const EngineJob *job = run->job;
+    if (job->pacer && worker->index == 0)
+        job->pacer->pace(job->pacer);
     if (job->cancelled && atomic_load_explicit(job->cancelled, memory_order_relaxed))
         return error_set(worker->error, ERROR_CANCELLED, "the query was cancelled");
     if (!job->memory_limit)
         return true;
     count_bytes(worker);
-    if (worker->run->used_bytes + arena_bytes_used(worker->scratch) + bytes <= job->memory_limit)
-        return true;
-    error_set(worker->error, ERROR_TOO_LARGE, "the query needs more than its %zu bytes of memory", job->memory_limit);
-    return error_hint(worker->error, "ask for fewer dimensions or roots, or add a filter");
+    return budget_allows(&run->budget, run->budget.used, arena_bytes_used(worker->scratch) + bytes, worker->error);
 }
 
 bool worker_next_chunk(Worker *worker) {

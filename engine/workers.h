@@ -33,7 +33,7 @@ struct Run {
     size_t thread_count;
     bool is_repeatable; /* each worker must get the same items every time, because floats are summed */
     uint64_t input_nanoseconds;
-    _Atomic size_t used_bytes;
+    Budget budget;
 };
 
 /* Returns worker 0. All of the job's memory is given up when `owner` is freed. */

@@ -60,7 +60,7 @@ static bool find_files(Arena *arena, FTS *walk, StringList *paths, Error *error)
     return true;
 }
 
-bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error) {
+static bool list_files(Arena *arena, const char *folder, StringList *paths, Error *error) {
     static const char *const hint = "a project is a folder of .rvl files; name it with -p FOLDER";
     if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
         error_set(error, ERROR_MODEL,
@@ -73,17 +73,34 @@ bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Err
     FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
     if (!walk)
         return fail_to_read(error, folder, errno);
-    StringList paths = {0};
-    bool found = find_files(arena, walk, &paths, error);
+    bool found = find_files(arena, walk, paths, error);
     fts_close(walk);
-    if (!found)
+    if (!found || paths->count)
+        return found;
+    error_set(error, ERROR_MODEL, "there is no .rvl file in \"%s\"", folder);
+    return error_hint(error, "%s", hint);
+}
+
+bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error) {
+    StringList paths = {0};
+    if (!list_files(arena, folder, &paths, error))
         return false;
-    if (!paths.count) {
-        error_set(error, ERROR_MODEL, "there is no .rvl file in \"%s\"", folder);
-        return error_hint(error, "%s", hint);
-    }
     LIST_EACH(path, paths)
         if (!parse_path(arena, path, project, error))
             return false;
     return true;
+}
+
+const char *rvl_folder_version(Arena *arena, const char *folder) {
+    StringList paths = {0};
+    Error error;
+    if (!list_files(arena, folder, &paths, &error))
+        return arena_strdup(arena, error.message);
+    g_autoptr(GString) version = g_string_new(NULL);
+    struct stat status;
+    LIST_EACH(path, paths)
+        if (stat(path, &status) == 0)
+            g_string_append_printf(version, "%s %ju %jd %jd.%ld\n", path, (uintmax_t)status.st_ino,
+                                   (intmax_t)status.st_size, (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    return arena_strdup(arena, version->str);
 }

@@ -14,5 +14,7 @@ enum { RVL_MOST_BYTES = 4 << 20 };
 bool rvl_parse_file(Arena *arena, const char *name, Text text, AstProject *project, Error *error);
 /* Adds every .rvl file under the folder, in the order of their paths, passing over hidden files and folders. */
 bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error);
+/* A text that changes when one of those files is saved, added or removed. */
+const char *rvl_folder_version(Arena *arena, const char *folder);
 AstQuery *rvl_parse_query(Arena *arena, const char *name, Text text, Error *error);
 AstExpr *rvl_parse_expression(Arena *arena, const char *name, Text text, Error *error);

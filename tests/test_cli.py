@@ -140,6 +140,7 @@ class Formats(CommandTest):
             "rows": [[(row | measures)[name] for name in columns]],
             "totals": [measures.get(name) for name in columns],
             "total_rows": 1,
+            "next": None,
             "served_by": "cache",
         }
         self.assertEqual(answer, wanted)

@@ -7,12 +7,12 @@ import signal
 import socket
 import sqlite3
 import subprocess
-import time
 import unittest
 from decimal import Decimal
 
 from support import Client, Project, Schema, Server, parse_json
 from support.command import PATIENCE_SECONDS
+from support.waiting import wait_until
 
 MODEL = """
 source s = 'sqlite:shop.db';
@@ -36,14 +36,6 @@ def shop_project():
     rows = ", ".join(map(str, SALES))
     change(project, f"CREATE TABLE sale (shop INT, item TEXT, amount INT); INSERT INTO sale VALUES {rows}")
     return project
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise AssertionError("gave up waiting")
-        time.sleep(0.01)
 
 
 class ServerTest(unittest.TestCase):
@@ -74,7 +66,8 @@ class Answers(ServerTest):
         self.assertEqual(answer["rows"], [["item 0", 1236], ["item 2", 930]])
         self.assertEqual((answer["totals"], answer["total_rows"]), ([None, 3090], 3))
         self.assertEqual(self.client.headers["Content-Type"], "application/json")
-        self.assertEqual(answer | {"timestamp": ""}, self.project.query("sales", request) | {"timestamp": ""})
+        opaque = {"timestamp": "", "next": ""}
+        self.assertEqual(answer | opaque, self.project.query("sales", request) | opaque)
 
     def test_probes(self):
         for path in ("/healthz", "/readyz"):
@@ -203,11 +196,8 @@ class Refusals(ServerTest):
             with self.subTest(body[:80]):
                 self.assert_error(self.post(body), 400, "bad_request", *words)
 
-    def test_fields_that_are_not_built(self):
-        self.assert_error(self.post('{"cursor": "x"}'), 400, "bad_request", "cursor", "not supported")
-
     def test_fields_of_the_wrong_form(self):
-        for field in ("fill", "compare", "top", "subtotals", "at"):
+        for field in ("fill", "compare", "top", "subtotals", "at", "cursor"):
             self.assert_error(self.post(f'{{"{field}": 1}}'), 400, "bad_request", field, "must be")
 
     def test_requests_that_do_not_fit_the_view(self):
@@ -229,7 +219,7 @@ class Refusals(ServerTest):
 
     def test_wrong_methods(self):
         self.assert_error(self.client.send("DELETE", "/v1/views/sales"), 405, "method_not_allowed")
-        self.assertEqual(self.client.headers["Allow"], "POST")
+        self.assertEqual(self.client.headers["Allow"], "GET, HEAD, POST")
         self.assert_error(self.client.send("POST", "/healthz"), 405, "method_not_allowed")
 
     def test_body_size(self):
@@ -310,7 +300,7 @@ class Freshness(unittest.TestCase):
         status, body = server.client.send("POST", "/v1/views/q", '{"root": 1}')
         self.assertEqual(status, 500)
         self.assertNotIn(b"secret", body)
-        self.assertIn("secret", server.log())
+        wait_until("the log has the details", lambda: "secret" in server.log())
 
     def test_a_cache_too_small_for_a_slice_still_answers(self):
         server = self.enterContext(Server(self.project, env={"SHASTA_CACHE_SIZE": "100"}))
@@ -322,7 +312,7 @@ class StartedServer(Server):
     """Listening on entry, but maybe not ready."""
 
     def wait_until_ready(self):
-        wait_for(lambda: "listening" in self.log() or self.process.poll() is not None)
+        wait_until("it listens", lambda: "listening" in self.log() or self.process.poll() is not None)
 
 
 class StartAndStop(unittest.TestCase):
@@ -334,7 +324,7 @@ class StartAndStop(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stderr)
         self.assertIn(word, done.stderr)
 
-    def test_needs_dev(self):
+    def test_needs_a_key_or_dev(self):
         self.assert_no_start(2, "--dev")
         self.assert_no_start(2, "token", env={"SHASTA_DEV": "0"})
 
@@ -392,9 +382,9 @@ class StartAndStop(unittest.TestCase):
         locks = "SELECT count(*) FROM pg_locks WHERE relation = 'sale'::regclass AND granted = "
         with subprocess.Popen(["psql", "-Xq", schema.url], stdin=subprocess.PIPE, bufsize=0) as locker:
             locker.stdin.write(b"BEGIN; LOCK TABLE sale;\n")
-            wait_for(lambda: schema.sql(locks + "true") != "0")
+            wait_until("the lock is held", lambda: schema.sql(locks + "true") != "0")
             waiting = pool.submit(server.client.view, "sales", root=1, columns=["amount"])
-            wait_for(lambda: schema.sql(locks + "false") != "0")
+            wait_until("the query waits", lambda: schema.sql(locks + "false") != "0")
             with Client(server.port) as other:
                 self.assertEqual(other.view("rates")["rows"], [["low", 1]])
         self.assertEqual((waiting.result()["rows"], waiting.result()["served_by"]), ([[5]], "store"))

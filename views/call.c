@@ -154,6 +154,8 @@ static bool read_root(CallReader *reader, const Datum *field) {
     reader->call->request.root = field;
     if (field->kind == DATUM_DICT)
         return refuse_field(reader, field, "an id or a list of ids");
+    if (field->members.count > MOST_ROOTS)
+        return error_set(reader->error, ERROR_TOO_LARGE, "a request names at most %d roots", MOST_ROOTS);
     LIST_EACH(id, field->members) {
         if (id->kind != DATUM_BOOL && !is_number_or_text(id))
             return refuse_element(reader, field, "an id", id);
@@ -301,9 +303,9 @@ static bool read_at(CallReader *reader, const Datum *field) {
     return field->kind == DATUM_TEXT || refuse_field(reader, field, "an earlier answer's \"timestamp\", or a time");
 }
 
-static bool refuse_unsupported(CallReader *reader, const Datum *field) {
-    error_set(reader->error, ERROR_REQUEST, "the field \"%s\" is not supported yet", field->key);
-    return error_hint(reader->error, "leave it out of the request");
+static bool read_cursor(CallReader *reader, const Datum *field) {
+    reader->call->cursor = field->text;
+    return field->kind == DATUM_TEXT || refuse_field(reader, field, "an earlier answer's \"next\"");
 }
 
 static const struct {
@@ -328,15 +330,13 @@ static const struct {
     {"numbers", read_numbers},
     {"max_staleness_ms", read_max_staleness},
     {"at", read_at},
-    {"cursor", refuse_unsupported},
+    {"cursor", read_cursor},
 };
 
 static bool refuse_unknown(CallReader *reader, const char *key) {
     NearestName nearest = {.wanted = key};
     const char *known = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++) {
-        if (FIELDS[i].read == refuse_unsupported)
-            continue;
         nearest_name_offer(&nearest, FIELDS[i].name);
         known = known ? arena_printf(reader->arena, "%s, %s", known, FIELDS[i].name) : FIELDS[i].name;
     }
@@ -364,4 +364,71 @@ bool call_read(const Datum *fields, Arena *arena, Call *call, Error *error) {
     if (reader.at)
         call->moment.staleness = 0;
     return !reader.at || moment_parse(reader.at, &call->request.clock, arena, &call->moment, error);
+}
+
+bool call_blame(size_t position, Error *error) {
+    return error_prefix(error, "requests[%zu]: ", position);
+}
+
+static bool is_about_time(const Datum *field) {
+    return strcmp(field->key, "at") == 0 || strcmp(field->key, "max_staleness_ms") == 0;
+}
+
+static bool read_batched_call(const Datum *fields, const Call *batch, Arena *arena, Call *call, Error *error) {
+    if (fields->kind != DATUM_DICT)
+        return refuse_form("a request", "a JSON object", fields, error);
+    Datum others = {.kind = DATUM_DICT};
+    const Datum *view = NULL;
+    LIST_EACH(field, fields->members) {
+        if (is_about_time(field) && field->kind != DATUM_NULL) {
+            error_set(error, ERROR_REQUEST, "a batch is read at one time, so a request in it has no \"%s\"",
+                      field->key);
+            return error_hint(error, "put it beside \"requests\"");
+        }
+        if (strcmp(field->key, "view") == 0)
+            view = field;
+        else
+            LIST_PUSH(arena, others.members, field);
+    }
+    if (!view || view->kind != DATUM_TEXT)
+        return error_set(error, ERROR_REQUEST, "a request in a batch needs \"view\", the name of a main");
+    if (!call_read(&others, arena, call, error))
+        return false;
+    call->request.view = view->text;
+    call->request.clock.now = batch->request.clock.now;
+    call->moment = batch->moment;
+    return true;
+}
+
+bool call_read_batch(const Datum *fields, Arena *arena, CallList *calls, Error *error) {
+    static const char example[] = "write {\"requests\": [{\"view\": \"orders\", \"root\": 1}]}";
+    if (fields->kind != DATUM_DICT)
+        return refuse_form("a batch", "a JSON object", fields, error);
+    Datum shared = {.kind = DATUM_DICT};
+    const Datum *requests = NULL;
+    LIST_EACH(field, fields->members) {
+        if (strcmp(field->key, "requests") == 0) {
+            requests = field;
+        } else if (is_about_time(field)) {
+            LIST_PUSH(arena, shared.members, field);
+        } else {
+            error_set(error, ERROR_REQUEST, "a batch has no field \"%s\"", field->key);
+            return error_hint(error, "its fields are requests, at and max_staleness_ms");
+        }
+    }
+    if (!requests || requests->kind != DATUM_LIST || !requests->members.count) {
+        error_set(error, ERROR_REQUEST, "a batch needs \"requests\", a list of one or more");
+        return error_hint(error, "%s", example);
+    }
+    if (requests->members.count > MOST_CALLS_IN_A_BATCH)
+        return error_set(error, ERROR_TOO_LARGE, "a batch holds at most %d requests", MOST_CALLS_IN_A_BATCH);
+    Call batch, call;
+    if (!call_read(&shared, arena, &batch, error))
+        return false;
+    LIST_EACH(request, requests->members) {
+        if (!read_batched_call(request, &batch, arena, &call, error))
+            return call_blame(request_index, error);
+        LIST_PUSH(arena, *calls, call);
+    }
+    return true;
 }

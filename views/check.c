@@ -26,7 +26,7 @@ static void load_whole_table(Check *check, const Plan *scan) {
     /* A reading of its own, so that tables already proved may be evicted. */
     Arena *arena = arena_new();
     Error error;
-    if (!reading_pin(tablecache_begin(coordinator->cache, arena), &read, 1, &error))
+    if (!reading_pin(tablecache_begin(coordinator->backing->cache, arena), &read, 1, &error))
         report_once(check, &error);
     arena_free(arena);
 }

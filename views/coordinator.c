@@ -1,79 +1,55 @@
-#include "rvl/parse.h"
+#include "views/cursor.h"
 #include "views/session.h"
-#include "views/sources.h"
-#include "views/udf_store.h"
-
-#include <glib.h>
-#include <stdlib.h>
 
 enum { MOST_ATTEMPTS = 5, UDF_RETRY_MICROS = 2000000 };
 
-static bool read_disabled_rewrites(Coordinator *coordinator, Error *error) {
-    const char *names = getenv("SHASTA_DISABLE_REWRITES");
-    return !names || !*names || compiler_parse_rewrites(names, &coordinator->disabled_rewrites, error) ||
-           error_prefix(error, "SHASTA_DISABLE_REWRITES: ");
+/* Puts the time since the last lap down to a stage, apart from what was spent queueing or at a fence. */
+typedef struct {
+    Session *session;
+    int64_t started, queued, fenced;
+} Stopwatch;
+
+static void lap(Stopwatch *watch, Stage stage) {
+    int64_t *micros = watch->session->errand->micros;
+    Stopwatch now = {watch->session, g_get_monotonic_time(), micros[STAGE_QUEUE],
+                     reading_fence_micros(watch->session->reading)};
+    micros[STAGE_FENCE] += now.fenced - watch->fenced;
+    micros[stage] += now.started - watch->started - (now.queued - watch->queued) - (now.fenced - watch->fenced);
+    *watch = now;
 }
 
-static bool load_project(Coordinator *coordinator, const ProjectOptions *options, Error *error) {
-    if (!rvl_parse_folder(coordinator->arena, options->folder, &coordinator->project, error))
-        return false;
-    coordinator->model = model_new(&coordinator->project, error);
-    if (!coordinator->model)
-        return false;
-    coordinator->stores =
-        sources_open(&coordinator->project, options->folder, options->source_overrides, coordinator->arena, error);
-    coordinator->udf_sources = ARENA_ARRAY(coordinator->arena, UdfSource *, coordinator->project.sources.count);
-    for (size_t source = 0; coordinator->stores && source < coordinator->project.sources.count; source++)
-        coordinator->udf_sources[source] = udf_store_source(coordinator->stores[source]);
-    return coordinator->stores != NULL;
+static bool calls_source(const Program *program, size_t source) {
+    LIST_EACH(node, program->nodes)
+        if (node->kind == PLAN_CALL && expr_as_udf(node->exprs.items[0])->source == source)
+            return true;
+    return false;
 }
 
-Coordinator *coordinator_open(const ProjectOptions *options, Error *error) {
-    Arena *arena = arena_new();
-    Coordinator *coordinator = ARENA_NEW(arena, Coordinator);
-    coordinator->arena = arena;
-    coordinator->query_bytes = options->query_bytes;
-    coordinator->cache = tablecache_new(options->cache_bytes);
-    coordinator->engine = engine_new(0);
-    if (read_disabled_rewrites(coordinator, error) && load_project(coordinator, options, error))
-        return coordinator;
-    coordinator_close(coordinator);
-    return NULL;
-}
-
-void coordinator_follow(Coordinator *coordinator, FollowOptions options) {
-    coordinator->is_following = true;
-    for (size_t source = 0; source < coordinator->project.sources.count; source++)
-        store_follow(coordinator->stores[source], coordinator->cache, options);
-}
-
-void coordinator_close(Coordinator *coordinator) {
-    if (!coordinator)
-        return;
-    for (size_t source = 0; coordinator->is_following && source < coordinator->project.sources.count; source++)
-        store_stop_following(coordinator->stores[source]);
-    engine_free(coordinator->engine);
-    tablecache_free(coordinator->cache);
-    column_usage_free(coordinator->usage);
-    if (coordinator->model)
-        model_free(coordinator->model);
-    arena_free(coordinator->arena);
-}
-
-const AstProject *coordinator_project(const Coordinator *coordinator) {
-    return &coordinator->project;
-}
-
-void coordinator_cancel_all(Coordinator *coordinator) {
-    atomic_store(&coordinator->cancelled, true);
-}
-
-static bool run_statement(Session *session, Goal goal, Answer *answer, Error *error) {
+/* A job takes its turns at UDF sources before it runs, and in order, so that no two wait for each other. */
+static bool run_job(Session *session, const EngineJob *job, size_t source, Batch *batches, Error *error) {
     Coordinator *coordinator = session->coordinator;
+    while (source < coordinator->sources.count &&
+           !(coordinator->udf_sources[source] && calls_source(job->program, source)))
+        source++;
+    if (source < coordinator->sources.count) {
+        Lane *connections = coordinator->sources.items[source]->connections;
+        if (!errand_enter(session->errand, connections, error))
+            return false;
+        bool is_done = run_job(session, job, source + 1, batches, error);
+        lane_leave(connections, session->errand->tenant);
+        return is_done;
+    }
+    Throttle throttle = throttle_begin(session->errand, coordinator->backing->cores);
+    EngineJob paced = *job;
+    paced.pacer = &throttle.pacer;
+    bool is_done = engine_run(coordinator->backing->engine, &paced, session->arena, batches, error);
+    throttle_end(&throttle);
+    return is_done;
+}
+
+static bool run_statement(Session *session, const LeafRows *leaves, Budget *budget, Goal goal, Answer *answer,
+                          Error *error) {
     const Program *program = answer->statement.program;
-    const LeafRows *leaves = session_fetch_leaves(session, &answer->statement, error);
-    if (!leaves)
-        return false;
     LIST_EACH(node, program->nodes) {
         answer->is_from_store |= node->kind == PLAN_REMOTE;
     }
@@ -84,39 +60,73 @@ static bool run_statement(Session *session, Goal goal, Answer *answer, Error *er
         .program = program,
         .arguments = &answer->statement.arguments,
         .leaves = leaves,
-        .udf_sources = coordinator->udf_sources,
-        .memory_limit = coordinator->query_bytes,
-        .cancelled = &coordinator->cancelled,
+        .udf_sources = session->coordinator->udf_sources,
+        .memory_limit = budget->limit,
+        .budget = budget,
+        .cancelled = session->errand->cancelled,
         .profiles = answer->profiles,
     };
-    return engine_run(coordinator->engine, &job, session->arena, answer->batches, error);
+    return run_job(session, &job, 0, answer->batches, error);
 }
 
-static bool try_answer(Session *session, const Request *request, Goal goal, Answer *answer, Error *error) {
+static bool plan_all(Session *session, Inquiry *inquiry, Error *error) {
     Coordinator *coordinator = session->coordinator;
-    Arena *arena = session->arena;
-    CompileOptions options = {.disabled_rewrites = coordinator->disabled_rewrites, .is_for_sql = goal == GOAL_SQL};
-    *answer = (Answer){0};
-    bool is_answered =
-        compiler_prepare(coordinator->model, &session->catalog, request, options, arena, &answer->statement, error) &&
-        (goal == GOAL_PLAN || goal == GOAL_SQL || run_statement(session, goal, answer, error));
-    if (!is_answered && (error->code == ERROR_STORE_UNREACHABLE || error->code == ERROR_NOT_CACHED))
-        return false;
-    if (!reading_settle(session->reading, error))
-        return false;
-    answer->timestamp = reading_timestamp(session->reading);
-    return !reading_was_stale(session->reading, error) && is_answered;
+    const atomic_bool *cancelled = session->errand->cancelled;
+    CompileOptions options = {coordinator->disabled_rewrites, .is_for_sql = inquiry->goal == GOAL_SQL};
+    for (inquiry->culprit = 0; inquiry->culprit < inquiry->count; inquiry->culprit++) {
+        if (cancelled && *cancelled)
+            return error_set(error, ERROR_CANCELLED, "the query was cancelled");
+        if (!compiler_prepare(coordinator->model, &session->catalog, &inquiry->calls[inquiry->culprit].request, options,
+                              session->arena, &inquiry->answers[inquiry->culprit].statement, error))
+            return false;
+    }
+    return true;
 }
 
-bool coordinator_answer(Coordinator *coordinator, const Request *request, const Moment *moment, Goal goal, Arena *arena,
-                        Answer *answer, Error *error) {
-    ReadingTerms terms = {.moment = *moment, .asked_at = g_get_monotonic_time(), .may_go_ahead = true};
+static bool run_all(Session *session, Inquiry *inquiry, Stopwatch *watch, Error *error) {
+    LeafFetch *fetches = ARENA_ARRAY(session->arena, LeafFetch, inquiry->count);
+    for (size_t i = 0; i < inquiry->count; i++)
+        fetches[i].statement = &inquiry->answers[i].statement;
+    bool is_done = session_fetch_leaves(session, fetches, inquiry->count, error);
+    lap(watch, STAGE_FETCH);
+    Budget *budget = ARENA_NEW(session->arena, Budget);
+    *budget = (Budget){.limit = session->coordinator->options.query_bytes, .parent = session->errand->budget};
+    for (size_t i = 0; is_done && i < inquiry->count; i++) {
+        is_done = run_statement(session, fetches[i].leaves, budget, inquiry->goal, &inquiry->answers[i], error);
+        if (!is_done)
+            inquiry->culprit = i;
+    }
+    return is_done;
+}
+
+static bool try_answer(Session *session, Inquiry *inquiry, Error *error) {
+    Stopwatch watch = {session, g_get_monotonic_time(), session->errand->micros[STAGE_QUEUE], 0};
+    inquiry->answers = ARENA_ARRAY(session->arena, Answer, inquiry->count);
+    bool is_answered = plan_all(session, inquiry, error);
+    lap(&watch, STAGE_PLAN);
+    if (is_answered && inquiry->goal != GOAL_PLAN && inquiry->goal != GOAL_SQL)
+        is_answered = run_all(session, inquiry, &watch, error);
+    bool is_moot = !is_answered && (error->code == ERROR_STORE_UNREACHABLE || error->code == ERROR_NOT_CACHED ||
+                                    error->code == ERROR_CANCELLED);
+    bool stands = !is_moot && reading_settle(session->reading, error) && !reading_was_stale(session->reading, error);
+    lap(&watch, STAGE_RUN);
+    return stands && is_answered;
+}
+
+/* Returns the timestamp that was read, or NULL. */
+static const char *answer_at(Coordinator *coordinator, Inquiry *inquiry, const Moment *moment, Arena *arena,
+                             Error *error) {
+    Errand *errand = inquiry->errand;
+    ReadingTerms terms = {
+        .moment = *moment, .asked_at = g_get_monotonic_time(), .may_go_ahead = true, .cancelled = errand->cancelled};
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt += error->code != ERROR_NOT_CACHED) {
         Session *session = session_begin(coordinator, arena_new());
+        session->errand = errand;
         reading_set_terms(session->reading, &terms);
-        if (try_answer(session, request, goal, answer, error)) {
+        if (try_answer(session, inquiry, error)) {
             arena_adopt(arena, session->arena);
-            return true;
+            errand->has_fallen_back = terms.uncached.count > 0;
+            return reading_timestamp(session->reading);
         }
         if (error->code == ERROR_NOT_CACHED)
             LIST_PUSH(arena, terms.uncached, reading_uncached_store(session->reading));
@@ -128,5 +138,45 @@ bool coordinator_answer(Coordinator *coordinator, const Request *request, const 
         if (error->code != ERROR_SCHEMA_CHANGED && error->code != ERROR_NOT_CACHED && !may_do_elsewhere)
             break;
     }
-    return false;
+    return NULL;
+}
+
+/* The timestamp of the pages before, if all the calls have the same one and name no other. */
+static bool find_resumed_moment(const Inquiry *inquiry, const char *const *earlier, Arena *arena, Moment *moment) {
+    for (size_t i = 0; i < inquiry->count; i++)
+        if (!earlier[i] || strcmp(earlier[i], earlier[0]) != 0)
+            return false;
+    const Call *first = &inquiry->calls[0];
+    Error ignored;
+    return first->moment.kind == MOMENT_PRESENT &&
+           moment_parse(earlier[0], &first->request.clock, arena, moment, &ignored);
+}
+
+bool coordinator_answer(Coordinator *coordinator, Inquiry *inquiry, Arena *arena, Error *error) {
+    if (!inquiry->errand)
+        inquiry->errand = ARENA_NEW(arena, Errand);
+    bool is_paged = inquiry->goal == GOAL_ROWS;
+    const char **earlier = ARENA_ARRAY(arena, const char *, inquiry->count);
+    for (inquiry->culprit = 0; is_paged && inquiry->culprit < inquiry->count; inquiry->culprit++) {
+        Call *call = &inquiry->calls[inquiry->culprit];
+        if (!cursor_begin(&call->request, call->cursor, arena, &earlier[inquiry->culprit], error))
+            return false;
+    }
+    Moment resumed = {0};
+    bool is_resumed = find_resumed_moment(inquiry, earlier, arena, &resumed);
+    const char *timestamp =
+        answer_at(coordinator, inquiry, is_resumed ? &resumed : &inquiry->calls->moment, arena, error);
+    if (!timestamp && is_resumed && error->code == ERROR_GONE) {
+        is_resumed = false;
+        timestamp = answer_at(coordinator, inquiry, &inquiry->calls->moment, arena, error);
+    }
+    for (size_t i = 0; timestamp && i < inquiry->count; i++) {
+        Answer *answer = &inquiry->answers[i];
+        answer->timestamp = timestamp;
+        answer->has_snapshot_changed = earlier[i] && !is_resumed && strcmp(earlier[i], timestamp) != 0;
+        if (is_paged)
+            answer->next =
+                cursor_end_page(&inquiry->calls[i].request, &answer->statement, answer->batches, timestamp, arena);
+    }
+    return timestamp != NULL;
 }

@@ -1,10 +1,12 @@
 /* Takes a request through its life: plan, pin the slices or ask the stores, run. The command line and HTTP both come
- * through here. Any number of threads may share one coordinator. */
+ * through here. A coordinator is one version of a project, and any number of threads may share it. */
 #pragma once
 
 #include "compiler/compiler.h"
 #include "compiler/print/explain.h"
 #include "tablecache/tablecache.h"
+#include "views/call.h"
+#include "views/errand.h"
 
 typedef struct Coordinator Coordinator;
 
@@ -12,16 +14,37 @@ typedef struct {
     const char *folder;
     StringList source_overrides; /* each NAME=URL */
     size_t cache_bytes;
-    size_t query_bytes; /* the most that one query may hold */
+    size_t query_bytes; /* the most that one query, or one batch, may hold */
 } ProjectOptions;
 
-/* Reads the project, and connects to nothing yet. */
+typedef void ErrorReporter(void *context, const Error *error);
+
+/* Reads the project, and connects to nothing yet. It borrows the options' texts. */
 Coordinator *coordinator_open(const ProjectOptions *options, Error *error);
 /* From now on the cache follows the stores that have a feed. Before any request. */
 void coordinator_follow(Coordinator *coordinator, FollowOptions options);
-/* Once no request is left. NULL is allowed. */
+/* Reads the project again, as a new version that shares the cache and each source whose URL is the same. NULL, with the
+ * faults reported, unless it passes CHECK_TO_SERVE. One thread at a time. */
+Coordinator *coordinator_reopen(Coordinator *coordinator, ErrorReporter *report, void *context);
+/* Keeps it open until `arena` is freed. */
+Coordinator *coordinator_hold(Coordinator *coordinator, Arena *arena);
+/* It ends with its last holder. NULL is allowed. */
 void coordinator_close(Coordinator *coordinator);
 const AstProject *coordinator_project(const Coordinator *coordinator);
+/* Where heavy work takes its turn. */
+Lane *coordinator_cores(const Coordinator *coordinator);
+
+typedef struct {
+    const char *source;
+    FeedStatistics statistics;
+} SourceFeed;
+
+typedef struct {
+    CacheStatistics cache;
+    LIST(SourceFeed) feeds;
+} ProjectStatistics;
+
+ProjectStatistics coordinator_statistics(const Coordinator *coordinator, Arena *arena);
 
 typedef enum {
     GOAL_ROWS,
@@ -35,22 +58,29 @@ typedef struct {
     Batch *batches;        /* one for each of the program's results, if it ran */
     NodeProfile *profiles; /* with GOAL_PROFILE */
     const char *timestamp;
-    bool is_from_store; /* some part ran as SQL */
+    const char *next;          /* the cursor of the next page, or NULL */
+    bool has_snapshot_changed; /* since the page before */
+    bool is_from_store;        /* some part ran as SQL */
 } Answer;
 
-/* The answer lasts as long as `arena`, and keeps its slices pinned until then. */
-bool coordinator_answer(Coordinator *coordinator, const Request *request, const Moment *moment, Goal goal, Arena *arena,
-                        Answer *answer, Error *error);
-/* Ends running and future queries with ERROR_CANCELLED. */
-void coordinator_cancel_all(Coordinator *coordinator);
+/* Calls that are answered together, at one timestamp and behind one fence. */
+typedef struct {
+    Call *calls;
+    size_t count;
+    Goal goal;
+    Errand *errand;  /* optional; it must outlive the answers */
+    Answer *answers; /* set */
+    size_t culprit;  /* set on failure: the call at fault, or `count` if it is no single one */
+} Inquiry;
+
+/* The answers last as long as `arena`, and keep their slices pinned until then. */
+bool coordinator_answer(Coordinator *coordinator, Inquiry *inquiry, Arena *arena, Error *error);
 
 typedef enum {
     CHECK_SCHEMAS,
     CHECK_DATA,     /* also loads what the mains read from files, which proves keys and types */
     CHECK_TO_SERVE, /* schemas; from then on, a slice loads with every column that some main reads */
 } CheckDepth;
-
-typedef void ErrorReporter(void *context, const Error *error);
 
 /* Reports each distinct fault once, and returns whether there was none. */
 bool coordinator_check(Coordinator *coordinator, CheckDepth depth, ErrorReporter *report, void *context);

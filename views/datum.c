@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #define DIGITS "0123456789"
+#define LONG_LIST_HINT "keep long lists in a table, and join it"
 
 typedef struct {
     Arena *arena;
@@ -67,19 +68,27 @@ static char *set_number_aside(Reader *reader, char *at) {
     return at + length;
 }
 
-/* Returns false if the text nests too deeply. */
-static bool set_numbers_aside(Reader *reader, char *at) {
-    for (int depth = 0; *at && depth <= DATUM_MOST_NESTING;) {
+/* This pass also holds the text to its limits, before there is a tree to pay for. */
+static bool set_numbers_aside(Reader *reader, const char *name, char *at, Error *error) {
+    for (int depth = 0, members = 0; *at;) {
         if (*at == '"') {
             at = skip_string(at);
         } else if (*at == '-' || g_ascii_isdigit(*at)) {
             at = set_number_aside(reader, at);
         } else {
-            depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+            bool opens = *at == '[' || *at == '{';
+            depth += opens - (*at == ']' || *at == '}');
+            members += opens || *at == ',';
             at++;
         }
+        if (depth > DATUM_MOST_NESTING)
+            return error_set(error, ERROR_REQUEST, "%s nests more than %d levels deep", name, DATUM_MOST_NESTING);
+        if (members > DATUM_MOST_MEMBERS) {
+            error_set(error, ERROR_TOO_LARGE, "%s holds more than %d values", name, DATUM_MOST_MEMBERS);
+            return error_hint(error, LONG_LIST_HINT);
+        }
     }
-    return !*at;
+    return true;
 }
 
 static Datum *copy_value(Reader *reader, json_t *value) {
@@ -138,7 +147,7 @@ static void explain_failure(Arena *arena, const char *name, Text json, const jso
 
 void datum_refuse_size(const char *name, Error *error) {
     error_set(error, ERROR_TOO_LARGE, "%s is larger than %d MiB", name, DATUM_MOST_BYTES >> 20);
-    error_hint(error, "keep long lists in a table, and join it");
+    error_hint(error, LONG_LIST_HINT);
 }
 
 Datum *datum_parse(Arena *arena, const char *name, Text json, Error *error) {
@@ -156,10 +165,8 @@ Datum *datum_parse(Arena *arena, const char *name, Text json, Error *error) {
         json = (Text){json.bytes + 3, json.length - 3};
     Reader reader = {.arena = arena};
     char *masked = arena_strndup(arena, json.bytes, json.length);
-    if (!set_numbers_aside(&reader, masked)) {
-        error_set(error, ERROR_REQUEST, "%s nests more than %d levels deep", name, DATUM_MOST_NESTING);
+    if (!set_numbers_aside(&reader, name, masked, error))
         return NULL;
-    }
     json_error_t failure;
     tree_arena = arena;
     json_t *tree = json_loadb(masked, json.length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &failure);

@@ -3,7 +3,7 @@
 
 #include "compiler/request.h"
 
-enum { DATUM_MOST_BYTES = 4 << 20, DATUM_MOST_NESTING = 64 };
+enum { DATUM_MOST_BYTES = 4 << 20, DATUM_MOST_NESTING = 64, DATUM_MOST_MEMBERS = 250000 };
 
 /* `name` says in messages where the text came from. */
 Datum *datum_parse(Arena *arena, const char *name, Text json, Error *error);

@@ -34,36 +34,38 @@ Session *session_begin(Coordinator *coordinator, Arena *arena) {
     Session *session = ARENA_NEW(arena, Session);
     *session = (Session){.coordinator = coordinator,
                          .arena = arena,
-                         .reading = tablecache_begin(coordinator->cache, arena),
+                         .reading = tablecache_begin(coordinator->backing->cache, arena),
+                         .errand = ARENA_NEW(arena, Errand),
                          .catalog = {describe, runs_sql, gets_sql, functions, session}};
     return session;
 }
 
-static bool pin_scans(Session *session, const Statement *statement, LeafRows *leaves, Error *error) {
+/* A node whose rows come from a store. */
+typedef struct {
+    const Plan *node;
+    const Arguments *arguments;
+    LeafRows *rows;
+} Leaf;
+
+typedef LIST(Leaf) LeafList;
+
+static bool pin_scans(Session *session, LeafList scans, Error *error) {
     const ColumnUsage *usage = atomic_load(&session->coordinator->usage);
-    LIST(SliceRead) reads = {0};
-    LIST_EACH(node, statement->program->nodes) {
-        if (node->kind != PLAN_SCAN)
-            continue;
-        SliceRead read = {
+    SliceRead *reads = ARENA_ARRAY(session->arena, SliceRead, scans.count);
+    LIST_EACH(scan, scans) {
+        const Plan *node = scan.node;
+        reads[scan_index] = (SliceRead){
             .store = session->coordinator->stores[node->table->source],
             .table = node->table,
-            .roots = node->root_slot == NO_SLOT ? NULL : &statement->arguments.slots[node->root_slot],
+            .roots = node->root_slot == NO_SLOT ? NULL : &scan.arguments->slots[node->root_slot],
             .columns = node->stored,
+            .likely_columns = usage ? column_usage_find(usage, node->table, session->arena) : (IndexList){0},
         };
-        if (usage)
-            read.likely_columns = column_usage_find(usage, node->table, session->arena);
-        LIST_PUSH(session->arena, reads, read);
     }
-    if (!reads.count)
-        return true;
-    if (!reading_pin(session->reading, reads.items, reads.count, error))
+    if (scans.count && !reading_pin(session->reading, reads, scans.count, error))
         return false;
-    size_t next = 0;
-    LIST_EACH(node, statement->program->nodes) {
-        if (node->kind == PLAN_SCAN)
-            leaves[node->index].segments = reads.items[next++].segments;
-    }
+    LIST_EACH(scan, scans)
+        scan.rows->segments = reads[scan_index].segments;
     return true;
 }
 
@@ -80,39 +82,49 @@ static bool write_query(const Plan *node, const Arguments *arguments, Arena *are
 }
 
 /* An error that may quote another tenant's value is the data's, whose details a rooted caller never sees. */
-static bool blame_stored_data(PlanList parts, Error *error) {
+static bool blame_stored_data(LeafList parts, Error *error) {
     LIST_EACH(part, parts)
-        if (error->code == ERROR_VALUE && plan_touches_other_roots(part->remote))
+        if (error->code == ERROR_VALUE && plan_touches_other_roots(part.node->remote))
             error->code = ERROR_DATA;
     return false;
 }
 
 /* All of a store's parts go in one call, so that they share a snapshot. */
-static bool query_store(Session *session, size_t source, const Statement *statement, LeafRows *leaves, Error *error) {
-    PlanList parts = {0};
-    LIST_EACH(node, statement->program->nodes) {
-        if (node->kind == PLAN_REMOTE && node->source == source)
-            LIST_PUSH(session->arena, parts, node);
-    }
-    if (!parts.count)
-        return true;
+static bool query_store(Session *session, const Source *source, LeafList parts, Error *error) {
     StoreQuery *queries = ARENA_ARRAY(session->arena, StoreQuery, parts.count);
-    for (size_t i = 0; i < parts.count; i++)
-        if (!write_query(parts.items[i], &statement->arguments, session->arena, &queries[i], error))
+    LIST_EACH(part, parts)
+        if (!write_query(part.node, part.arguments, session->arena, &queries[part_index], error))
             return false;
-    if (!reading_query(session->reading, session->coordinator->stores[source], queries, parts.count, error))
+    if (!errand_enter(session->errand, source->connections, error))
+        return false;
+    bool is_answered = reading_query(session->reading, source->store, queries, parts.count, error);
+    lane_leave(source->connections, session->errand->tenant);
+    if (!is_answered)
         return blame_stored_data(parts, error);
-    for (size_t i = 0; i < parts.count; i++)
-        leaves[parts.items[i]->index].rows = queries[i].rows;
+    LIST_EACH(part, parts)
+        part.rows->rows = queries[part_index].rows;
     return true;
 }
 
-LeafRows *session_fetch_leaves(Session *session, const Statement *statement, Error *error) {
-    LeafRows *leaves = ARENA_ARRAY(session->arena, LeafRows, statement->program->nodes.count);
-    if (!pin_scans(session, statement, leaves, error))
-        return NULL;
-    for (size_t source = 0; source < session->coordinator->project.sources.count; source++)
-        if (!query_store(session, source, statement, leaves, error))
-            return NULL;
-    return leaves;
+bool session_fetch_leaves(Session *session, LeafFetch *fetches, size_t count, Error *error) {
+    Arena *arena = session->arena;
+    SourceList sources = session->coordinator->sources;
+    LeafList scans = {0}, *remote_parts = ARENA_ARRAY(arena, LeafList, sources.count);
+    for (LeafFetch *fetch = fetches; fetch < fetches + count; fetch++) {
+        PlanList nodes = fetch->statement->program->nodes;
+        fetch->leaves = ARENA_ARRAY(arena, LeafRows, nodes.count);
+        LIST_EACH(node, nodes) {
+            Leaf leaf = {node, &fetch->statement->arguments, &fetch->leaves[node->index]};
+            if (node->kind == PLAN_SCAN)
+                LIST_PUSH(arena, scans, leaf);
+            else if (node->kind == PLAN_REMOTE)
+                LIST_PUSH(arena, remote_parts[node->source], leaf);
+        }
+    }
+    if (!pin_scans(session, scans, error))
+        return false;
+    LIST_EACH(source, sources)
+        if (remote_parts[source_index].count && !query_store(session, source, remote_parts[source_index], error))
+            return false;
+    return true;
 }

@@ -1,23 +1,21 @@
 /* The coordinator's insides, shared by the files that answer and check. */
 #pragma once
 
-#include "engine/engine.h"
-#include "tablecache/tablecache.h"
 #include "views/column_usage.h"
 #include "views/coordinator.h"
+#include "views/sources.h"
 
 struct Coordinator {
-    Arena *arena; /* owns this and everything below */
+    Arena *arena; /* owns this, and holds everything below */
+    ProjectOptions options;
+    const FollowOptions *following; /* or NULL */
+    Backing *backing;
     AstProject project;
     Model *model;
+    SourceList sources;
     Store **stores;          /* by source */
     UdfSource **udf_sources; /* likewise; NULL for the other kinds */
-    TableCache *cache;
-    Engine *engine;
     unsigned disabled_rewrites;
-    size_t query_bytes;
-    bool is_following;
-    atomic_bool cancelled;
     ColumnUsage *_Atomic usage; /* set once, by the first CHECK_TO_SERVE that passes */
 };
 
@@ -27,9 +25,16 @@ typedef struct {
     Arena *arena;
     Reading *reading;
     Catalog catalog;
+    Errand *errand;
     bool scans_everything; /* its plans are made as if every store were cached */
 } Session;
 
 Session *session_begin(Coordinator *coordinator, Arena *arena);
-/* Fetches the rows of every scan and remote part; the result goes by node index. */
-LeafRows *session_fetch_leaves(Session *session, const Statement *statement, Error *error);
+
+typedef struct {
+    const Statement *statement;
+    LeafRows *leaves; /* set: by node index */
+} LeafFetch;
+
+/* Fetches the rows of every scan and remote part, each store's at one point in time. */
+bool session_fetch_leaves(Session *session, LeafFetch *fetches, size_t count, Error *error);

@@ -38,38 +38,78 @@ static bool apply_override(const AstProject *project, const char *prefix, const 
                         : error_hint(error, "name a source that the project declares, or remove the override");
 }
 
-static void close_store(void *store) {
-    store_close(store);
+static void close_source(void *handle) {
+    Source *source = handle;
+    lane_free(source->connections);
+    store_stop_following(source->store);
+    if (source->may_have_slices)
+        backing_retire(source->backing, source->store);
+    else
+        store_close(source->store);
 }
 
-Store **sources_open(const AstProject *project, const char *folder, StringList overrides, Arena *arena, Error *error) {
-    size_t count = project->sources.count;
-    SourceUrl *urls = ARENA_ARRAY(arena, SourceUrl, count);
-    for (size_t i = 0; i < count; i++)
-        urls[i].url = project->sources.items[i]->url;
+static Source *open_source(const SourceSetting *setting, const char *name, const char *url, Error *error) {
+    /* A UDF server gives us 32 connections. PostgreSQL's pool has 16, of which two are left for loading slices. */
+    static const LaneWidth to_functions = {16, 24, 32}, to_database = {8, 10, 14};
+    LIST_EACH(earlier, setting->earlier) {
+        if (strcmp(earlier->name, name) == 0 && strcmp(earlier->url, url) == 0) {
+            arena_retain(earlier->arena);
+            return earlier;
+        }
+    }
+    bool has_functions = udf_source_is_at(url);
+    Store *store = (has_functions ? udf_store_open : store_open)(name, url, setting->folder, error);
+    if (!store)
+        return NULL;
+    Arena *arena = arena_new();
+    Source *source = ARENA_NEW(arena, Source);
+    *source = (Source){.arena = arena,
+                       .backing = setting->backing,
+                       .name = arena_strdup(arena, name),
+                       .url = arena_strdup(arena, url),
+                       .store = store,
+                       .connections = lane_new(has_functions ? to_functions : to_database)};
+    arena_on_free(arena, close_source, source);
+    return source;
+}
+
+bool sources_open(const AstProject *project, const SourceSetting *setting, Arena *arena, SourceList *sources,
+                  Error *error) {
+    SourceUrl *urls = ARENA_ARRAY(arena, SourceUrl, project->sources.count);
+    LIST_EACH(declared, project->sources)
+        urls[declared_index].url = declared->url;
     for (char **variable = environ; *variable; variable++)
         if (g_str_has_prefix(*variable, VARIABLE_PREFIX) &&
             !apply_override(project, VARIABLE_PREFIX, *variable + strlen(VARIABLE_PREFIX), urls, arena, error))
-            return NULL;
-    LIST_EACH(assignment, overrides) {
+            return false;
+    LIST_EACH(assignment, setting->overrides) {
         if (!apply_override(project, "--source ", assignment, urls, arena, error))
-            return NULL;
+            return false;
     }
-    Store **stores = ARENA_ARRAY(arena, Store *, count);
-    for (size_t i = 0; i < count; i++) {
-        AstName name = project->sources.items[i]->name;
-        stores[i] =
-            (udf_source_is_at(urls[i].url) ? udf_store_open : store_open)(name.text, urls[i].url, folder, error);
-        if (!stores[i]) {
+    LIST_EACH(declared, project->sources) {
+        SourceUrl url = urls[declared_index];
+        Source *source = open_source(setting, declared->name.text, url.url, error);
+        if (!source) {
             /* No excerpt: the line may hold a password. */
-            if (urls[i].origin)
-                error_prefix(error, "%s: ", urls[i].origin);
+            if (url.origin)
+                error_prefix(error, "%s: ", url.origin);
             else
-                error_locate(error, name.place);
+                error_locate(error, declared->name.place);
             error->excerpt[0] = '\0';
-            return NULL;
+            return false;
         }
-        arena_on_free(arena, close_store, stores[i]);
+        arena_adopt(arena, source->arena);
+        LIST_PUSH(arena, *sources, source);
     }
-    return stores;
+    return true;
+}
+
+void sources_put_to_use(SourceList sources, const FollowOptions *following) {
+    LIST_EACH(source, sources) {
+        source->may_have_slices = !udf_store_source(source->store);
+        if (following && !source->is_followed) {
+            store_follow(source->store, source->backing->cache, *following);
+            source->is_followed = true;
+        }
+    }
 }

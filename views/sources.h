@@ -2,8 +2,30 @@
 #pragma once
 
 #include "rvl/ast.h"
-#include "tablecache/tablecache.h"
+#include "views/backing.h"
 
-/* A store for each source, closed with `arena`. A URL comes from `overrides` (each NAME=URL), else from
- * SHASTA_SOURCE_<NAME>, else from the declaration. */
-Store **sources_open(const AstProject *project, const char *folder, StringList overrides, Arena *arena, Error *error);
+/* The versions of a project share one for as long as its name and URL stay, and so they share its slices. */
+typedef struct {
+    Arena *arena; /* owns this; each version holds a reference */
+    Backing *backing;
+    const char *name, *url;
+    Store *store;
+    Lane *connections;
+    bool may_have_slices, is_followed;
+} Source;
+
+typedef LIST(Source *) SourceList;
+
+typedef struct {
+    const char *folder;
+    StringList overrides; /* each NAME=URL */
+    Backing *backing;
+    SourceList earlier; /* of the version before */
+} SourceSetting;
+
+/* One for each declaration, held by `arena`. A URL comes from the overrides, else from SHASTA_SOURCE_<NAME>, else from
+ * the declaration. */
+bool sources_open(const AstProject *project, const SourceSetting *setting, Arena *arena, SourceList *sources,
+                  Error *error);
+/* Before the first request that reads them. With `following`, the cache follows those that have a feed. */
+void sources_put_to_use(SourceList sources, const FollowOptions *following);

@@ -79,8 +79,9 @@ int main(int count, const char **arguments) {
     Statement statement;
     require(compiler_prepare(coordinator->model, &session->catalog, &call.request, (CompileOptions){0}, arena,
                              &statement, &error));
-    const LeafRows *loaded = session_fetch_leaves(session, &statement, &error);
-    require(loaded);
+    LeafFetch fetch = {.statement = &statement};
+    require(session_fetch_leaves(session, &fetch, 1, &error));
+    const LeafRows *loaded = fetch.leaves;
     LeafRows *pending = ARENA_ARRAY(arena, LeafRows, statement.program->nodes.count);
     LIST_EACH(node, statement.program->nodes)
         if (node->kind == PLAN_SCAN)
@@ -88,8 +89,8 @@ int main(int count, const char **arguments) {
 
     double without[ROUNDS], with[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++) {
-        without[round] = time_run(coordinator->engine, &statement, loaded);
-        with[round] = time_run(coordinator->engine, &statement, pending);
+        without[round] = time_run(coordinator->backing->engine, &statement, loaded);
+        with[round] = time_run(coordinator->backing->engine, &statement, pending);
     }
     printf("%f %f\n", median(without, ROUNDS), median(with, ROUNDS));
     arena_free(arena);

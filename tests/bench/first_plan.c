@@ -22,9 +22,9 @@ int main(int count, char **words) {
     for (size_t round = 0; round < ROUNDS; round++) {
         plan_cache_free(coordinator->model->plans);
         coordinator->model->plans = plan_cache_new();
-        Answer answer;
         double start = milliseconds_now();
-        require(coordinator_answer(coordinator, &call.request, &call.moment, GOAL_PLAN, arena, &answer, &error));
+        require(
+            coordinator_answer(coordinator, &(Inquiry){.calls = &call, .count = 1, .goal = GOAL_PLAN}, arena, &error));
         times[round] = milliseconds_now() - start;
     }
     printf("%f\n", median(times, ROUNDS));

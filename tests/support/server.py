@@ -1,4 +1,4 @@
-"""`shasta serve --dev` on a loopback port, and a client for it."""
+"""`shasta serve` on a loopback port, and a client for it."""
 
 import contextlib
 import http.client
@@ -61,10 +61,13 @@ class Client:
 class Server:
     """Ready on entry. On exit it is stopped, and a crash or a sanitizer's report fails the test."""
 
-    def __init__(self, project: os.PathLike[str] | str, *arguments: str, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, project: os.PathLike[str] | str, *arguments: str, env: Mapping[str, str] | None = None, dev: bool = True
+    ) -> None:
         self.port = free_port()
         self.client = Client(self.port)
-        self.command = [SHASTA, "serve", "--dev", "-p", project, "--listen", f"127.0.0.1:{self.port}", *arguments]
+        self.command = [SHASTA, "serve", "-p", project, "--listen", f"127.0.0.1:{self.port}", *arguments]
+        self.command += ["--dev"] if dev else []
         self.env = environment(env)
 
     def __enter__(self) -> Self:

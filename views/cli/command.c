@@ -39,13 +39,29 @@ const char *command_setting(const char *option, const char *variable, const char
     return option ? option : inherited && *inherited ? inherited : fallback;
 }
 
-static bool read_size(const Command *command, const char *name, const char *option, const char *variable,
-                      size_t *bytes) {
-    const char *text = command_setting(option, variable, DEFAULT_SIZE);
-    if (size_parse(text, bytes))
-        return true;
-    command_misused(command, "%s must be a size such as 512M or 2G, not \"%s\"", option ? name : variable, text);
+static bool refuse_setting(const Command *command, Setting setting, const char *wanted, const char *text) {
+    command_misused(command, "%s must be %s, not \"%s\"", setting.value ? setting.option : setting.variable, wanted,
+                    text);
     return false;
+}
+
+bool command_read_size(const Command *command, Setting setting, size_t *bytes) {
+    const char *text = command_setting(setting.value, setting.variable, setting.fallback);
+    return size_parse(text, bytes) || refuse_setting(command, setting, "a size such as 512M or 2G", text);
+}
+
+bool command_read_duration(const Command *command, Setting setting, int64_t *micros) {
+    const char *text = command_setting(setting.value, setting.variable, setting.fallback);
+    return duration_parse(text, micros) ||
+           refuse_setting(command, setting, "a length of time such as 500ms, 30s, 5m or 2h", text);
+}
+
+bool command_read_count(const Command *command, Setting setting, size_t *count) {
+    const char *text = command_setting(setting.value, setting.variable, setting.fallback);
+    guint64 number = 0;
+    bool is_count = g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL);
+    *count = number;
+    return is_count || refuse_setting(command, setting, "a whole number from 1 up", text);
 }
 
 static void free_strings(void *strings) {
@@ -132,8 +148,10 @@ bool command_parse(Command *command, const Syntax *syntax) {
     ProjectOptions *project = &command->project;
     project->folder = command_setting(folder, "SHASTA_PROJECT", ".");
     return read_operands(command, syntax, operands) && read_overrides(command, sources) &&
-           read_size(command, "--cache-size", cache_size, "SHASTA_CACHE_SIZE", &project->cache_bytes) &&
-           read_size(command, "--query-memory", query_memory, "SHASTA_QUERY_MEMORY", &project->query_bytes);
+           command_read_size(command, (Setting){"--cache-size", cache_size, "SHASTA_CACHE_SIZE", DEFAULT_SIZE},
+                             &project->cache_bytes) &&
+           command_read_size(command, (Setting){"--query-memory", query_memory, "SHASTA_QUERY_MEMORY", DEFAULT_SIZE},
+                             &project->query_bytes);
 }
 
 static void close_project(void *coordinator) {

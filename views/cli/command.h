@@ -22,7 +22,7 @@ typedef struct {
     const char *examples;
     /* Each list ends with an empty entry. Text options are of the FILENAME kinds, which GLib does not convert from the
      * locale's encoding; their values last as long as the command. */
-    const GOptionEntry *options[3];
+    const GOptionEntry *options[4];
 } Syntax;
 
 /* Fills the options, `project` and `operands`. On false it has reported wrong usage. */
@@ -31,6 +31,16 @@ bool command_parse(Command *command, const Syntax *syntax);
 Coordinator *command_open_project(Command *command, Error *error);
 /* The option's value, else the variable's, else `fallback`. */
 const char *command_setting(const char *option, const char *variable, const char *fallback);
+
+typedef struct {
+    const char *option, *value; /* "--history", and what was given for it or NULL */
+    const char *variable, *fallback;
+} Setting;
+
+/* On false these have reported wrong usage. */
+bool command_read_size(const Command *command, Setting setting, size_t *bytes);
+bool command_read_duration(const Command *command, Setting setting, int64_t *micros);
+bool command_read_count(const Command *command, Setting setting, size_t *count);
 
 /* Both report on standard error, and return the status to exit with. */
 ExitStatus command_misused(const Command *command, const char *format, ...) __attribute__((format(printf, 2, 3)));

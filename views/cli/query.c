@@ -7,32 +7,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-typedef struct {
-    const char *name;
-    void (*write)(const Output *output);
-    bool shows_outputs;
-} Format;
-
-static const Format FORMATS[] = {
-    {"table", output_table, true},
-    {"json", output_json, true},
-    {"csv", output_csv, false},
-    {"jsonl", output_json_lines, false},
-};
-
-static const Format *find_format(const char *name) {
-    for (size_t i = 0; i < G_N_ELEMENTS(FORMATS); i++)
-        if (strcmp(FORMATS[i].name, name) == 0)
-            return &FORMATS[i];
-    return NULL;
-}
-
 static bool ask(Command *command, const RequestFlags *flags, Goal goal, Call *call, Answer *answer, Error *error) {
     Coordinator *coordinator = command_open_project(command, error);
     if (!coordinator || !request_flags_make_call(command, flags, coordinator_project(coordinator), call, error))
         return false;
-    if (coordinator_answer(coordinator, &call->request, &call->moment, goal, command->arena, answer, error))
+    Inquiry inquiry = {call, 1, goal, .errand = NULL};
+    if (coordinator_answer(coordinator, &inquiry, command->arena, error)) {
+        *answer = *inquiry.answers;
         return true;
+    }
     if (error->code == ERROR_UNKNOWN_VIEW && call->request.view && !g_str_has_prefix(error->hint, "did you mean"))
         error_hint(error, "to run a table, a view or a query that is not a main, put -e before it");
     return false;
@@ -43,6 +26,18 @@ static ExitStatus print_and_free(Buffer *buffer) {
         buffer_add_byte(buffer, '\n');
     ExitStatus status = command_print((Text){buffer->bytes, buffer->length});
     g_free(buffer->bytes);
+    return status;
+}
+
+static ExitStatus print_document(Document *document) {
+    enum { PIECE_BYTES = 64 << 10 };
+    Buffer piece = {0};
+    ExitStatus status = EXIT_DONE;
+    for (bool has_more = true; has_more && status == EXIT_DONE; piece.length = 0) {
+        has_more = document_read(document, PIECE_BYTES, &piece);
+        status = command_print((Text){piece.bytes, piece.length});
+    }
+    g_free(piece.bytes);
     return status;
 }
 
@@ -62,7 +57,7 @@ ExitStatus command_query(Command *command) {
     RequestFlags flags = {0};
     if (!request_flags_parse(command, options, examples, &flags))
         return EXIT_USAGE;
-    const Format *format = find_format(format_name ? format_name : isatty(STDOUT_FILENO) ? "table" : "csv");
+    const Format *format = output_find_format(format_name ? format_name : isatty(STDOUT_FILENO) ? "table" : "csv");
     if (!format)
         return command_misused(command, "--format must be table, json, csv or jsonl, not \"%s\"", format_name);
     Call call;
@@ -70,13 +65,12 @@ ExitStatus command_query(Command *command) {
     Error error;
     if (!ask(command, &flags, GOAL_ROWS, &call, &answer, &error))
         return command_failed(&error);
-    Buffer buffer = {0};
-    Output output = {&answer, call.numbers_as_strings, command->arena, &buffer};
+    Output output = {&answer, call.numbers_as_strings, document_new(command->arena)};
     format->write(&output);
-    if (!format->shows_outputs && output_find_part(&output, RESULT_OUTPUT).result)
+    if (!format->is_whole && output_find_part(&output, RESULT_OUTPUT).result)
         fprintf(stderr, "note: %s has no place for the view's outputs; --format json or table shows them\n",
                 format->name);
-    return print_and_free(&buffer);
+    return print_document(output.document);
 }
 
 ExitStatus command_sql(Command *command) {

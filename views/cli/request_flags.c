@@ -1,8 +1,8 @@
 #include "views/cli/request_flags.h"
 
-#include "base/names.h"
 #include "rvl/parse.h"
 #include "views/datum.h"
+#include "views/params.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -97,19 +97,12 @@ static Datum *read_request_file(Arena *arena, const char *path, Error *error) {
     return was_read ? datum_parse(arena, is_standard_input ? "request" : path, (Text){bytes, length}, error) : NULL;
 }
 
-static void append_split(Arena *arena, Datum *list, const char *text) {
-    char **pieces = g_strsplit(text, ",", -1);
-    for (char **piece = pieces; *piece; piece++)
-        LIST_PUSH(arena, list->members, datum_new(arena, DATUM_TEXT, arena_strdup(arena, g_strstrip(*piece))));
-    g_strfreev(pieces);
-}
-
 static void put_names(Arena *arena, Datum *fields, const char *key, char **values) {
     if (!values)
         return;
     Datum *list = datum_new(arena, DATUM_LIST, NULL);
     for (; *values; values++)
-        append_split(arena, list, *values);
+        params_append_split(arena, list, *values);
     datum_put(arena, fields, key, list);
 }
 
@@ -129,33 +122,6 @@ static void put_roots(Arena *arena, Datum *fields, const RequestFlags *flags) {
     put_scalar(arena, fields, "all_roots", DATUM_BOOL, flags->all_roots ? "true" : "false");
 }
 
-static const AstView *find_view(const AstProject *project, const char *name) {
-    const AstView *found = NULL;
-    LIST_EACH(view, project->views) {
-        if (found ? strcmp(view->name.text, name) == 0 : names_match(view->name.text, name))
-            found = view;
-    }
-    return found;
-}
-
-/* An unknown parameter counts as a scalar; the compiler will name it. */
-static AstParamKind kind_of_param(const AstView *view, const char *name) {
-    for (size_t i = 0; view && i < view->params.count; i++)
-        if (names_match(view->params.items[i].name.text, name))
-            return view->params.items[i].kind;
-    return AST_PARAM_SCALAR;
-}
-
-static Datum *read_param(Arena *arena, AstParamKind kind, const char *name, const char *value, Error *error) {
-    if (kind == AST_PARAM_DICT || (kind == AST_PARAM_LIST && value[strspn(value, " ")] == '['))
-        return datum_parse(arena, arena_printf(arena, "--param %s", name), text_of(value), error);
-    if (kind != AST_PARAM_LIST)
-        return datum_new(arena, DATUM_TEXT, value);
-    Datum *list = datum_new(arena, DATUM_LIST, NULL);
-    append_split(arena, list, value);
-    return list;
-}
-
 static bool put_params(Arena *arena, Datum *fields, char **assignments, const AstView *view, Error *error) {
     Datum *params = datum_member(fields, "params");
     if (!assignments || (params && params->kind != DATUM_DICT && params->kind != DATUM_NULL))
@@ -165,7 +131,8 @@ static bool put_params(Arena *arena, Datum *fields, char **assignments, const As
     for (; *assignments; assignments++) {
         size_t length = strcspn(*assignments, "=");
         const char *name = arena_strndup(arena, *assignments, length);
-        Datum *value = read_param(arena, kind_of_param(view, name), name, *assignments + length + 1, error);
+        Datum *value =
+            params_read(arena, view, name, *assignments + length + 1, arena_printf(arena, "--param %s", name), error);
         if (!value)
             return false;
         datum_put(arena, params, name, value);
@@ -207,7 +174,8 @@ bool request_flags_make_call(const Command *command, const RequestFlags *flags, 
         flags->request_file ? read_request_file(arena, flags->request_file, error) : datum_new(arena, DATUM_DICT, NULL);
     if (!fields)
         return false;
-    if (fields->kind == DATUM_DICT && !put_flags(arena, fields, flags, view ? find_view(project, view) : NULL, error))
+    if (fields->kind == DATUM_DICT &&
+        !put_flags(arena, fields, flags, view ? params_find_view(project, view) : NULL, error))
         return false;
     if (!call_read(fields, arena, call, error))
         return false;

@@ -1,20 +1,22 @@
-#include "base/quantity.h"
-#include "views/cli/command.h"
+/* The server's main thread: it starts the gateway, and then sees to signals and reloads. */
+#include "rvl/parse.h"
+#include "views/cli/serve_flags.h"
 #include "views/http/server.h"
-#include "views/output/escape.h"
 #include "views/output/output.h"
 
 #include <signal.h>
 #include <stdio.h>
 
-#define DEFAULT_ADDRESS "127.0.0.1:8080"
-#define DEFAULT_HISTORY "5m"
-#define DEFAULT_FENCE_TIMEOUT "1s"
+enum { GLANCE_NANOS = 100 * 1000 * 1000 };
 
 /* A store may come up later; a broken model will not mend itself. */
 static void report_at_start(void *context, const Error *error) {
     bool *is_broken = context;
     *is_broken |= error->code != ERROR_STORE_UNREACHABLE && error->code != ERROR_SCHEMA_CHANGED;
+    output_log_error(error);
+}
+
+static void report_at_reload(void *context G_GNUC_UNUSED, const Error *error) {
     output_log_error(error);
 }
 
@@ -25,82 +27,115 @@ static void log_line(const char *line) {
     g_free(buffer.bytes);
 }
 
-static bool read_duration(const Command *command, const char *name, const char *text, int64_t *micros) {
-    if (duration_parse(text, micros))
-        return true;
-    command_misused(command, "%s must be a length of time such as 500ms, 30s, 5m or 2h, not \"%s\"", name, text);
-    return false;
+static void reload(Gateway *gateway) {
+    Error error;
+    if (gateway->options.keys && !keys_reload(gateway->options.keys, &error)) {
+        error_prefix(&error, "the old keys stay: ");
+        output_log_error(&error);
+    }
+    log_line(gateway_reload(gateway, report_at_reload, NULL)
+                 ? "reloaded the views"
+                 : "the views were not reloaded, and the old ones still serve");
 }
 
-static ExitStatus serve_until_signal(Coordinator *coordinator, const SocketAddress *address, FollowOptions following,
-                                     bool is_ready) {
-    /* Blocked before any thread starts, so that all inherit the mask and only sigwait takes them. */
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    coordinator_follow(coordinator, following);
+typedef struct {
+    const char *folder; /* NULL if it is not watched */
+    char *served, *seen;
+} FolderWatch;
+
+static char *version_of(const char *folder) {
+    Arena *arena = arena_new();
+    char *version = g_strdup(rvl_folder_version(arena, folder));
+    arena_free(arena);
+    return version;
+}
+
+/* An editor may save in several steps, so a change counts once it has stood for two looks. */
+static bool has_been_saved(FolderWatch *watch) {
+    if (!watch->folder)
+        return false;
+    g_autofree char *before = watch->seen;
+    watch->seen = version_of(watch->folder);
+    if (g_strcmp0(watch->seen, before) != 0 || strcmp(watch->seen, watch->served) == 0)
+        return false;
+    g_free(watch->served);
+    watch->served = g_steal_pointer(&before);
+    return true;
+}
+
+static void reload_until_stopped(Gateway *gateway, const sigset_t *signals, FolderWatch *watch) {
+    for (int received = 0; received != SIGINT && received != SIGTERM;) {
+        if (received == SIGHUP || has_been_saved(watch))
+            reload(gateway);
+        received = sigtimedwait(signals, NULL, watch->folder ? &(struct timespec){.tv_nsec = GLANCE_NANOS} : NULL);
+    }
+}
+
+/* Before any thread starts, so that all inherit the mask and only the main one takes the signal. */
+static void hold_back(int number, sigset_t *signals) {
+    sigaddset(signals, number);
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+}
+
+static void limit_connections(ConnectionLimits *limits) {
+    size_t room = http_make_room(limits->count);
+    if (room < limits->count)
+        fprintf(stderr, "the limit on open files leaves room for only %zu connections\n", room);
+    limits->count = room;
+}
+
+static ExitStatus serve_gateway(Gateway *gateway, const ServeFlags *flags, sigset_t *signals, FolderWatch *watch,
+                                bool is_ready) {
     Error error;
-    HttpServer *server = http_start(coordinator, address, &error);
+    HttpServer *server = http_start(gateway, &flags->address, &error);
     if (!server)
         return command_failed(&error);
     fprintf(stderr, "listening on %s%s\n", http_url(server), is_ready ? "" : " (not ready until every source answers)");
-    int received = 0;
-    sigwait(&stops, &received);
-    /* A second signal ends the process at once, should a store keep a query waiting. */
-    pthread_sigmask(SIG_UNBLOCK, &stops, NULL);
-    http_stop(server);
+    reload_until_stopped(gateway, signals, watch);
+    /* A second signal ends the process at once. */
+    sigdelset(signals, SIGHUP);
+    pthread_sigmask(SIG_UNBLOCK, signals, NULL);
+    http_stop(server, flags->drain_micros);
     return EXIT_DONE;
 }
 
-static bool is_switched_on(const char *variable) {
-    const char *value = command_setting(NULL, variable, "0");
-    return strcmp(value, "1") == 0 || g_ascii_strcasecmp(value, "true") == 0;
-}
-
-ExitStatus command_serve(Command *command) {
-    static const char examples[] =
-        "Each option has a variable too: SHASTA_DEV=1, SHASTA_LISTEN, SHASTA_PROJECT, SHASTA_SOURCE_<NAME>,\n"
-        "SHASTA_CACHE_SIZE, SHASTA_QUERY_MEMORY, SHASTA_HISTORY, SHASTA_FENCE_TIMEOUT.\n\n"
-        "Example:\n"
-        "  shasta serve --dev &\n"
-        "  curl " DEFAULT_ADDRESS "/v1/views/orders -d '{\"root\": 1, \"columns\": [\"region\", \"revenue\"]}'\n";
-    gboolean is_dev = false;
-    char *listen = NULL, *history = NULL, *fence_timeout = NULL;
-    const GOptionEntry options[] = {
-        {"dev", 0, 0, G_OPTION_ARG_NONE, &is_dev, "Check no token, and listen on loopback only (required)", NULL},
-        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &listen, "Default " DEFAULT_ADDRESS "; port 0 picks a free one",
-         "HOST:PORT"},
-        {"history", 0, 0, G_OPTION_ARG_FILENAME, &history, "How far back \"at\" can read (default " DEFAULT_HISTORY ")",
-         "TIME"},
-        {"fence-timeout", 0, 0, G_OPTION_ARG_FILENAME, &fence_timeout,
-         "How long to wait for a feed before asking the database (default " DEFAULT_FENCE_TIMEOUT ")", "TIME"},
-        {0},
-    };
-    if (!command_parse(command, &(Syntax){.examples = examples, .options = {options}}))
-        return EXIT_USAGE;
-    if (!is_dev && !is_switched_on("SHASTA_DEV"))
-        return command_misused(command, "serve needs --dev: it cannot check tokens yet, so any caller could read any "
-                                        "root; --dev accepts that, on loopback only");
-    FollowOptions following = {.log = log_line};
-    if (!read_duration(command, "--history", command_setting(history, "SHASTA_HISTORY", DEFAULT_HISTORY),
-                       &following.history) ||
-        !read_duration(command, "--fence-timeout",
-                       command_setting(fence_timeout, "SHASTA_FENCE_TIMEOUT", DEFAULT_FENCE_TIMEOUT),
-                       &following.fence_timeout))
-        return EXIT_USAGE;
+static ExitStatus serve_project(const ProjectOptions *project, ServeFlags *flags, FolderWatch *watch) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    hold_back(SIGHUP, &signals);
+    signal(SIGPIPE, SIG_IGN);
     Error error;
-    SocketAddress address;
-    if (!loopback_parse(command_setting(listen, "SHASTA_LISTEN", DEFAULT_ADDRESS), &address, &error)) {
-        output_log_error(&error);
-        return EXIT_USAGE;
-    }
-    Coordinator *coordinator = command_open_project(command, &error);
+    Coordinator *coordinator = coordinator_open(project, &error);
     if (!coordinator)
         return command_failed(&error);
     bool is_broken = false;
     bool is_ready = coordinator_check(coordinator, CHECK_TO_SERVE, report_at_start, &is_broken);
-    return is_broken ? EXIT_FAULT : serve_until_signal(coordinator, &address, following, is_ready);
+    hold_back(SIGINT, &signals);
+    hold_back(SIGTERM, &signals);
+    if (is_broken || (!flags->is_dev && !(flags->gateway.keys = keys_open(&flags->keys, &error)))) {
+        coordinator_close(coordinator);
+        return is_broken ? EXIT_FAULT : command_failed(&error);
+    }
+    coordinator_follow(coordinator, flags->following);
+    limit_connections(&flags->gateway.connections);
+    Gateway *gateway = gateway_new(coordinator, &flags->gateway);
+    ExitStatus status = serve_gateway(gateway, flags, &signals, watch, is_ready);
+    gateway_free(gateway);
+    g_clear_pointer(&flags->gateway.keys, keys_free);
+    return status;
+}
+
+ExitStatus command_serve(Command *command) {
+    ServeFlags flags = {.keys.log = log_line, .following.log = log_line};
+    if (!serve_flags_parse(command, &flags))
+        return EXIT_USAGE;
+    if (!flags.is_dev && !flags.keys.secret && !flags.keys.key_file && !flags.keys.jwks_url)
+        return command_misused(command, "serve needs a key to check tokens with: SHASTA_JWT_SECRET, --jwt-key or "
+                                        "--jwks-url. On your own machine, --dev does without.");
+    const char *folder = command->project.folder;
+    FolderWatch watch = flags.is_dev ? (FolderWatch){folder, version_of(folder), NULL} : (FolderWatch){0};
+    ExitStatus status = serve_project(&command->project, &flags, &watch);
+    g_free(watch.served);
+    g_free(watch.seen);
+    return status;
 }

@@ -1,21 +1,14 @@
-/* The API: from a whole HTTP request to its reply. */
+/* The API's paths. */
 #pragma once
 
-#include "views/coordinator.h"
-#include "views/output/buffer.h"
+#include "views/http/exchange.h"
 
-typedef struct {
-    const char *method, *path; /* the path is decoded, and may hold any bytes */
-    const char *host, *origin; /* or NULL */
-    Text body;
-    bool has_query_string;
-    bool is_too_large; /* the body was dropped */
-} HttpRequest;
+typedef struct Route {
+    const char *path; /* one that ends in "/" is followed by a name */
+    const char *methods;
+    bool is_public;
+    void (*answer)(Exchange *exchange);
+} Route;
 
-typedef struct {
-    unsigned status;
-    const char *allow; /* the methods, with a 405 */
-    Buffer body;       /* JSON */
-} HttpReply;
-
-HttpReply routes_reply(Coordinator *coordinator, const HttpRequest *request);
+/* Once the headers are in. Sets the route and the grant, or else the reply. */
+bool routes_admit(Exchange *exchange);

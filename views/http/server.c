@@ -1,138 +1,136 @@
-/* Each connection has a thread, which reads a request, runs it and sends the reply in one write. So a small query
- * crosses no queue, and a slow one holds up nobody else. */
+/* Each connection has a thread, which reads a request, runs it and sends the reply. So a small query crosses no queue,
+ * and a slow one holds up nobody else. */
 #include "views/http/server.h"
 
-#include "views/datum.h"
+#include "views/http/calls.h"
+#include "views/http/reply.h"
+#include "views/http/request_log.h"
 #include "views/http/routes.h"
+#include "views/http/upload.h"
 
 #include <errno.h>
 #include <malloc.h>
-#include <microhttpd.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
-    MOST_CONNECTIONS = 512,
-    IDLE_SECONDS = 120,
     THREAD_STACK_BYTES = 8 << 20,
-    /* Up to here an oversized body is read and dropped, since a client that is still sending would miss the 413. */
-    MOST_DROPPED_BYTES = 64 << 20,
+    HEADER_BYTES = 64 << 10,
+    CLOSING_CONNECTIONS = 128, /* that have been cut to make room, and whose threads have yet to end */
+    OTHER_FILES = 384,
+    LONGEST_ID = 64,
+    DRAIN_GLANCE_MICROS = 2000,
+    MICROS_TO_SAY_CANCELLED = 500000,
 };
 
 struct HttpServer {
     struct MHD_Daemon *daemon;
     char *url;
-    Coordinator *coordinator;
+    Gateway *gateway;
+    RequestLog *log;
 };
 
 typedef struct {
-    Buffer body;
-    size_t received;
-} Upload;
+    Exchange exchange;
+    Upload *upload;
+} Visit;
 
-static const char *header(struct MHD_Connection *connection, const char *name) {
-    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+/* A proxy's id is kept if it is short and plain. No JWT is, since one has dots. */
+static const char *request_id(Exchange *exchange) {
+    const char *given = exchange_header(exchange, "X-Request-Id");
+    size_t length = given ? strspn(given, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_") : 0;
+    if (length && length <= LONGEST_ID && !given[length])
+        return arena_strdup(exchange->arena, given);
+    uint64_t number = exchange->gateway->next_id++;
+    char *id = arena_zeroed(exchange->arena, 2 * sizeof number + 1);
+    for (size_t i = 2 * sizeof number; i--; number >>= 4)
+        id[i] = "0123456789abcdef"[number & 15];
+    return id;
 }
 
-static enum MHD_Result send_reply(struct MHD_Connection *connection, HttpReply reply) {
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer_with_free_callback(reply.body.length, reply.body.bytes, g_free);
-    if (!response) {
-        g_free(reply.body.bytes);
-        return MHD_NO;
-    }
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
-    if (reply.allow)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, reply.allow);
-    enum MHD_Result queued = MHD_queue_response(connection, reply.status, response);
-    MHD_destroy_response(response);
-    return queued;
-}
-
-/* The size that the headers announce, if it can be refused without reading the body; otherwise 0. */
-static size_t size_to_refuse_early(struct MHD_Connection *connection) {
-    const char *announced = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    size_t size = announced ? g_ascii_strtoull(announced, NULL, 10) : 0;
-    bool is_refused = size > DATUM_MOST_BYTES && (size > MOST_DROPPED_BYTES || header(connection, "Expect"));
-    return is_refused ? size : 0;
+static Visit *begin_visit(Gateway *gateway, struct MHD_Connection *http, const char *path, const char *method,
+                          const char *version) {
+    Arena *arena = arena_new();
+    Visit *visit = ARENA_NEW(arena, Visit);
+    Exchange *exchange = &visit->exchange;
+    *exchange = (Exchange){
+        .arena = arena,
+        .gateway = gateway,
+        .http = http,
+        .connection = MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+        .started_at = g_get_monotonic_time(),
+        .method = arena_strdup(arena, method),
+        .path = path,
+        .takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0,
+    };
+    exchange->id = request_id(exchange);
+    connection_enter(exchange->connection, PHASE_RECEIVING);
+    routes_admit(exchange);
+    visit->upload = upload_begin(exchange);
+    return visit;
 }
 
 /* Called with the headers, then with each piece of the body, then with none. */
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *piece, size_t *piece_size,
-                                  void **state) {
-    (void)version;
+static enum MHD_Result on_request(void *context, struct MHD_Connection *http, const char *path, const char *method,
+                                  const char *version, const char *piece, size_t *piece_size, void **state) {
     HttpServer *server = context;
-    Upload *upload = *state;
-    if (!upload) {
-        *state = upload = g_new0(Upload, 1);
-        upload->received = size_to_refuse_early(connection);
-        if (!upload->received)
+    Visit *visit = *state;
+    if (!visit) {
+        *state = visit = begin_visit(server->gateway, http, path, method, version);
+        if (!upload_is_pointless(visit->upload))
             return MHD_YES;
     } else if (*piece_size) {
-        upload->received += *piece_size;
-        if (upload->received <= DATUM_MOST_BYTES)
-            buffer_add_text(&upload->body, (Text){piece, *piece_size});
+        Text text = {piece, *piece_size};
         *piece_size = 0;
-        return upload->received <= MOST_DROPPED_BYTES ? MHD_YES : MHD_NO;
+        return upload_add(visit->upload, text) ? MHD_YES : MHD_NO;
     }
-    HttpRequest request = {
-        .method = method,
-        .path = path,
-        .host = header(connection, MHD_HTTP_HEADER_HOST),
-        .origin = header(connection, MHD_HTTP_HEADER_ORIGIN),
-        .body = {upload->body.bytes, upload->body.length},
-        .has_query_string = MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > 0,
-        .is_too_large = upload->received > DATUM_MOST_BYTES,
-    };
-    return send_reply(connection, routes_reply(server->coordinator, &request));
+    Exchange *exchange = &visit->exchange;
+    if (!exchange->status) {
+        exchange->coordinator = gateway_coordinator(server->gateway, exchange->arena);
+        exchange->route->answer(exchange);
+    }
+    return reply_send(exchange);
 }
 
-static void on_completed(void *context, struct MHD_Connection *connection, void **state,
-                         enum MHD_RequestTerminationCode reason) {
-    (void)context, (void)connection, (void)reason;
-    Upload *upload = *state;
-    if (upload)
-        g_free(upload->body.bytes);
-    g_free(upload);
-    *state = NULL;
+static void on_completed(void *context, struct MHD_Connection *http G_GNUC_UNUSED, void **state,
+                         enum MHD_RequestTerminationCode ending) {
+    HttpServer *server = context;
+    Visit *visit = g_steal_pointer(state);
+    if (!visit)
+        return;
+    Exchange *exchange = &visit->exchange;
+    exchange->status = exchange->status ? exchange->status : MHD_HTTP_REQUEST_TIMEOUT;
+    int64_t micros = g_get_monotonic_time() - exchange->started_at;
+    RequestCounts counts = {
+        .status = exchange->status,
+        .view = exchange->view,
+        .errand = &exchange->errand,
+        .served_by = exchange->served_by,
+        .micros = micros,
+        .sent_bytes = exchange->sent_bytes,
+        .is_batch = exchange->route && exchange->route->answer == calls_answer_batch,
+        .is_logged = request_log_add(server->log, exchange, micros, ending != MHD_REQUEST_TERMINATED_COMPLETED_OK),
+    };
+    metrics_count_request(server->gateway->metrics, &counts);
+    Connection *connection = exchange->connection;
+    arena_free(exchange->arena);
+    connection_enter(connection, PHASE_IDLE);
+}
+
+static void on_connection(void *context, struct MHD_Connection *http, void **connection,
+                          enum MHD_ConnectionNotificationCode news) {
+    HttpServer *server = context;
+    if (news == MHD_CONNECTION_NOTIFY_STARTED)
+        *connection = connection_opened(server->gateway->connections,
+                                        MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        connection_closed(*connection);
 }
 
 /* Leaves a text with %00 as it is: decoded, it would end early and name something else. */
 static size_t unescape(void *context, struct MHD_Connection *connection, char *text) {
     (void)context, (void)connection;
     return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
-}
-
-static socklen_t address_size(const SocketAddress *address) {
-    return address->any.sa_family == AF_INET ? sizeof address->v4 : sizeof address->v6;
-}
-
-static char *url_of(const SocketAddress *address) {
-    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
-    getnameinfo(&address->any, address_size(address), host, sizeof host, port, sizeof port,
-                NI_NUMERICHOST | NI_NUMERICSERV);
-    return g_strdup_printf(address->any.sa_family == AF_INET ? "http://%s:%s" : "http://[%s]:%s", host, port);
-}
-
-/* Opened here rather than by the library, which does not say why it failed. Fills in the port. */
-static int open_listener(SocketAddress *address, Error *error) {
-    int listener = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), on = 1;
-    socklen_t size = address_size(address);
-    if (listener >= 0 && setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
-        bind(listener, &address->any, size) == 0 && listen(listener, SOMAXCONN) == 0 &&
-        getsockname(listener, &address->any, &size) == 0)
-        return listener;
-    const char *reason = g_strerror(errno);
-    char *url = url_of(address);
-    error_set(error, ERROR_REQUEST, "cannot listen on %s: %s", url, reason);
-    error_hint(error, "choose another address with --listen");
-    g_free(url);
-    if (listener >= 0)
-        close(listener);
-    return -1;
 }
 
 /* By default malloc hands large blocks straight back to the system, and each query would fault their pages in anew. */
@@ -142,31 +140,45 @@ static void keep_freed_memory(void) {
     mallopt(M_TOP_PAD, 16 << 20);
 }
 
-HttpServer *http_start(Coordinator *coordinator, const SocketAddress *address, Error *error) {
+size_t http_make_room(size_t connections) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    size_t reserved = MIN(CLOSING_CONNECTIONS + OTHER_FILES, files.rlim_max / 2);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, connections + reserved));
+    setrlimit(RLIMIT_NOFILE, &files);
+    return MIN(connections, files.rlim_cur - reserved);
+}
+
+HttpServer *http_start(Gateway *gateway, const SocketAddress *address, Error *error) {
     SocketAddress bound = *address;
-    int listener = open_listener(&bound, error);
+    int listener = address_listen(&bound, error);
     if (listener < 0)
         return NULL;
     keep_freed_memory();
+    const ConnectionLimits *limits = &gateway->options.connections;
     HttpServer *server = g_new0(HttpServer, 1);
-    server->coordinator = coordinator;
+    server->gateway = gateway;
+    server->log = request_log_new();
     /* clang-format off */
     server->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, on_completed, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(limits->count + CLOSING_CONNECTIONS),
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)(limits->idle_micros / G_USEC_PER_SEC + 1),
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,
         MHD_OPTION_END);
     /* clang-format on */
     if (!server->daemon) {
         error_set(error, ERROR_REQUEST, "cannot start the HTTP server: %s", g_strerror(errno));
+        request_log_free(server->log);
         g_free(server);
         return NULL;
     }
-    server->url = url_of(&bound);
+    server->url = address_url(&bound);
     return server;
 }
 
@@ -174,9 +186,25 @@ const char *http_url(const HttpServer *server) {
     return server->url;
 }
 
-void http_stop(HttpServer *server) {
-    coordinator_cancel_all(server->coordinator);
+static void await_idleness(Connections *connections, int64_t micros) {
+    int64_t start = g_get_monotonic_time();
+    do
+        g_usleep(DRAIN_GLANCE_MICROS);
+    while (!connections_are_idle(connections) && g_get_monotonic_time() - start < micros);
+}
+
+void http_stop(HttpServer *server, int64_t drain_micros) {
+    Connections *connections = server->gateway->connections;
+    server->gateway->is_draining = true;
+    /* The library's thread may still be polling the socket, so it cannot be closed yet. */
+    int listener = MHD_quiesce_daemon(server->daemon);
+    shutdown(listener, SHUT_RDWR);
+    await_idleness(connections, drain_micros);
+    connections_cancel_all(connections);
+    await_idleness(connections, MICROS_TO_SAY_CANCELLED);
     MHD_stop_daemon(server->daemon);
+    close(listener);
+    request_log_free(server->log);
     g_free(server->url);
     g_free(server);
 }

@@ -1,13 +1,16 @@
-/* Connections and their threads. */
+/* The listening socket, and a request's way from its first byte to its line in the log. */
 #pragma once
 
-#include "views/coordinator.h"
-#include "views/http/loopback.h"
+#include "views/http/address.h"
+#include "views/http/gateway.h"
 
 typedef struct HttpServer HttpServer;
 
-HttpServer *http_start(Coordinator *coordinator, const SocketAddress *address, Error *error);
+/* Raises the process's limit on open files, and returns how many of the connections wanted it has room for. */
+size_t http_make_room(size_t connections);
+
+HttpServer *http_start(Gateway *gateway, const SocketAddress *address, Error *error);
 /* "http://127.0.0.1:8080", with the port that the system chose if 0 was asked for. */
 const char *http_url(const HttpServer *server);
-/* Cancels the queries in progress and waits for their threads. */
-void http_stop(HttpServer *server);
+/* Takes no more connections, gives the requests under way so long to end, and then cancels them. */
+void http_stop(HttpServer *server, int64_t drain_micros);

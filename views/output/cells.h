@@ -49,12 +49,3 @@ static inline void cell_write(const CellWriter *writer, size_t row, Buffer *buff
     else
         writer->write(writer, position, buffer);
 }
-
-/* With commas between the cells. */
-static inline void cells_write_row(const CellWriter *writers, size_t count, size_t row, Buffer *buffer) {
-    for (size_t i = 0; i < count; i++) {
-        if (i)
-            buffer_add_byte(buffer, ',');
-        cell_write(&writers[i], row, buffer);
-    }
-}

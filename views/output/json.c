@@ -1,4 +1,3 @@
-#include "views/output/cells.h"
 #include "views/output/output.h"
 
 static CellStyle json_style(const Output *output) {
@@ -28,36 +27,29 @@ static void write_columns(const Result *result, Buffer *buffer) {
 
 /* Each row as an array, with commas between. */
 static void write_rows(const Output *output, OutputPart part) {
-    Buffer *buffer = output->buffer;
-    CellStyle style = json_style(output);
-    const CellWriter *writers = cell_writers_new(part.result, part.batch, &style, output->arena);
-    for (size_t row = 0; row < part.batch->row_count; row++) {
-        if (row)
-            buffer_add_byte(buffer, ',');
-        buffer_add_byte(buffer, '[');
-        cells_write_row(writers, part.result->columns.count, row, buffer);
-        buffer_add_byte(buffer, ']');
-    }
+    RowRun run = output_rows(output, part, json_style(output), "[", "]");
+    run.between_rows = text_of(",");
+    document_add_rows(output->document, run);
 }
 
 static void write_relation(const Output *output, OutputPart part) {
-    write_columns(part.result, output->buffer);
-    buffer_add(output->buffer, ",\"rows\":[");
+    write_columns(part.result, &output->document->frame);
+    buffer_add(&output->document->frame, ",\"rows\":[");
     write_rows(output, part);
-    buffer_add_byte(output->buffer, ']');
+    buffer_add_byte(&output->document->frame, ']');
 }
 
 static void write_totals(const Output *output) {
     OutputPart totals = output_find_part(output, RESULT_TOTALS), count = output_find_part(output, RESULT_TOTAL_ROWS);
     if (totals.result) {
-        buffer_add(output->buffer, ",\"totals\":");
+        buffer_add(&output->document->frame, ",\"totals\":");
         write_rows(output, totals);
     }
     if (count.result) {
         char digits[VALUE_TEXT_SIZE];
         Value value = vector_get(&count.batch->columns[0], 0);
-        buffer_add(output->buffer, ",\"total_rows\":");
-        buffer_add_text(output->buffer, value_format(&value, output_zone(output), digits));
+        buffer_add(&output->document->frame, ",\"total_rows\":");
+        buffer_add_text(&output->document->frame, value_format(&value, output_zone(output), digits));
     }
 }
 
@@ -67,43 +59,67 @@ static void write_outputs(const Output *output) {
         OutputPart part = output_part(output, i);
         if (part.result->kind != RESULT_OUTPUT)
             continue;
-        buffer_add(output->buffer, has_any ? "," : ",\"outputs\":{");
-        escape_string(escape_json, output->buffer, part.result->name);
-        buffer_add(output->buffer, ":{");
+        buffer_add(&output->document->frame, has_any ? "," : ",\"outputs\":{");
+        escape_string(escape_json, &output->document->frame, part.result->name);
+        buffer_add(&output->document->frame, ":{");
         write_relation(output, part);
-        buffer_add_byte(output->buffer, '}');
+        buffer_add_byte(&output->document->frame, '}');
         has_any = true;
     }
-    buffer_repeat(output->buffer, '}', has_any);
+    buffer_repeat(&output->document->frame, '}', has_any);
+}
+
+static void write_answer(const Output *output) {
+    const Answer *answer = output->answer;
+    Buffer *frame = &output->document->frame;
+    buffer_add_byte(frame, '{');
+    write_relation(output, output_part(output, 0));
+    write_totals(output);
+    buffer_add(frame, ",\"next\":");
+    if (answer->next)
+        escape_string(escape_json, frame, answer->next);
+    else
+        buffer_add(frame, "null");
+    if (answer->has_snapshot_changed)
+        buffer_add(frame, ",\"snapshot_changed\":true");
+    write_outputs(output);
+    buffer_add(frame, ",\"timestamp\":");
+    escape_string(escape_json, frame, answer->timestamp);
+    buffer_add(frame, answer->is_from_store ? ",\"served_by\":\"store\"}" : ",\"served_by\":\"cache\"}");
 }
 
 void output_json(const Output *output) {
-    Buffer *buffer = output->buffer;
-    buffer_add_byte(buffer, '{');
-    write_relation(output, output_part(output, 0));
-    write_totals(output);
-    write_outputs(output);
-    buffer_add(buffer, ",\"timestamp\":");
-    escape_string(escape_json, buffer, output->answer->timestamp);
-    buffer_add(buffer, output->answer->is_from_store ? ",\"served_by\":\"store\"}\n" : ",\"served_by\":\"cache\"}\n");
+    write_answer(output);
+    buffer_add_byte(&output->document->frame, '\n');
+}
+
+void output_json_batch(const Inquiry *inquiry, Document *document) {
+    for (size_t i = 0; i < inquiry->count; i++) {
+        buffer_add(&document->frame, i ? "," : "{\"results\":[");
+        write_answer(&(Output){&inquiry->answers[i], inquiry->calls[i].numbers_as_strings, document});
+    }
+    buffer_add(&document->frame, "],\"timestamp\":");
+    escape_string(escape_json, &document->frame, inquiry->answers->timestamp);
+    buffer_add(&document->frame, "}\n");
 }
 
 static void write_objects(const Output *output, OutputPart part) {
     if (!part.result)
         return;
-    Buffer *buffer = output->buffer;
-    CellStyle style = json_style(output);
-    const CellWriter *writers = cell_writers_new(part.result, part.batch, &style, output->arena);
-    for (size_t row = 0; row < part.batch->row_count; row++) {
-        buffer_add_byte(buffer, '{');
-        for (size_t i = 0; i < part.result->columns.count; i++) {
-            buffer_repeat(buffer, ',', i > 0);
-            escape_string(escape_json, buffer, part.result->columns.items[i].name);
-            buffer_add_byte(buffer, ':');
-            cell_write(&writers[i], row, buffer);
-        }
-        buffer_add(buffer, "}\n");
+    Arena *arena = output->document->arena;
+    RowRun run = output_rows(output, part, json_style(output), "{", "}\n");
+    Text *keys = ARENA_ARRAY(arena, Text, run.column_count);
+    Buffer key = {0};
+    LIST_EACH(column, part.result->columns) {
+        key.length = 0;
+        buffer_add_text(&key, run.before_cells[column_index]);
+        escape_string(escape_json, &key, column.name);
+        buffer_add_byte(&key, ':');
+        keys[column_index] = (Text){arena_copy(arena, key.bytes, key.length), key.length};
     }
+    g_free(key.bytes);
+    run.before_cells = keys;
+    document_add_rows(output->document, run);
 }
 
 void output_json_lines(const Output *output) {

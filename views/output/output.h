@@ -2,13 +2,12 @@
 #pragma once
 
 #include "views/coordinator.h"
-#include "views/output/buffer.h"
+#include "views/output/document.h"
 
 typedef struct {
     const Answer *answer;
     bool numbers_as_strings; /* in JSON */
-    Arena *arena;            /* for scratch */
-    Buffer *buffer;
+    Document *document;      /* borrows the answer's rows */
 } Output;
 
 /* The whole answer. */
@@ -17,6 +16,22 @@ void output_table(const Output *output);
 /* The rows, then the totals as one more row. There is no place for a view's outputs. */
 void output_json_lines(const Output *output);
 void output_csv(const Output *output);
+/* {"results": […], "timestamp": …} */
+void output_json_batch(const Inquiry *inquiry, Document *document);
+
+typedef struct {
+    const char *name;
+    const char *content_type; /* NULL if it is only for terminals */
+    void (*write)(const Output *output);
+    bool is_whole;
+} Format;
+
+enum { FORMAT_JSON, FORMAT_CSV, FORMAT_JSON_LINES, FORMAT_TABLE, FORMAT_COUNT };
+
+extern const Format OUTPUT_FORMATS[FORMAT_COUNT];
+
+/* Or NULL. */
+const Format *output_find_format(const char *name);
 
 /* {"error": {"code": …, "message": …}}, with the hint and excerpt if there are any. */
 void output_error_json(const char *code, const Error *error, Buffer *buffer);
@@ -28,6 +43,9 @@ typedef struct {
     const Result *result;
     const Batch *batch;
 } OutputPart;
+
+/* Each row between `opening` and `closing`, with commas between its cells. */
+RowRun output_rows(const Output *output, OutputPart part, CellStyle style, const char *opening, const char *closing);
 
 static inline size_t output_part_count(const Output *output) {
     return output->answer->statement.program->results.count;

@@ -8,7 +8,6 @@
  *     Total        42
  *     (2 rows)
  */
-#include "views/output/cells.h"
 #include "views/output/output.h"
 
 /* A longer cell is written whole, but does not widen its column for every other row. */
@@ -42,7 +41,7 @@ static void place_cell(Layout *layout, size_t column) {
         *room = MAX(*room, MIN(width, WIDEST_COLUMN));
         return;
     }
-    Buffer *buffer = layout->output->buffer;
+    Buffer *buffer = &layout->output->document->frame;
     size_t padding = *room - MIN(width, *room);
     size_t before = type_is_number(layout->result->columns.items[column].type) ? padding : 0;
     layout->owed_spaces += before;
@@ -66,7 +65,8 @@ static void place_rule(Layout *layout) {
 }
 
 static void place_rows(Layout *layout, OutputPart part) {
-    const CellWriter *writers = cell_writers_new(part.result, part.batch, &layout->style, layout->output->arena);
+    const CellWriter *writers =
+        cell_writers_new(part.result, part.batch, &layout->style, layout->output->document->arena);
     for (size_t row = 0; row < part.batch->row_count; row++) {
         for (size_t i = 0; i < part.result->columns.count; i++) {
             if (part.result->kind != RESULT_TOTALS || part.result->columns.items[i].is_measure)
@@ -93,8 +93,9 @@ static void place_all(Layout *layout, OutputPart rows, OutputPart totals) {
 
 static void write_footer(const Output *output, size_t shown, OutputPart count) {
     size_t all = count.result ? (size_t)vector_get(&count.batch->columns[0], 0).integer : shown;
-    const char *share = all == shown ? "" : arena_printf(output->arena, "%zu of ", shown);
-    buffer_add(output->buffer, arena_printf(output->arena, "(%s%zu row%s)\n", share, all, all == 1 ? "" : "s"));
+    const char *share = all == shown ? "" : arena_printf(output->document->arena, "%zu of ", shown);
+    buffer_add(&output->document->frame,
+               arena_printf(output->document->arena, "(%s%zu row%s)\n", share, all, all == 1 ? "" : "s"));
 }
 
 static void write_table(const Output *output, OutputPart rows, OutputPart totals, OutputPart count) {
@@ -102,7 +103,7 @@ static void write_table(const Output *output, OutputPart rows, OutputPart totals
         .output = output,
         .result = rows.result,
         .style = {.write_text = escape_terminal, .null = {"NULL", 4}, .zone = output_zone(output)},
-        .widths = ARENA_ARRAY(output->arena, size_t, rows.result->columns.count),
+        .widths = ARENA_ARRAY(output->document->arena, size_t, rows.result->columns.count),
         .is_measuring = true,
     };
     place_all(&layout, rows, totals);
@@ -119,9 +120,9 @@ void output_table(const Output *output) {
         OutputPart part = output_part(output, i);
         if (part.result->kind != RESULT_OUTPUT)
             continue;
-        buffer_add_byte(output->buffer, '\n');
-        escape_string(escape_terminal, output->buffer, part.result->name);
-        buffer_add(output->buffer, ":\n");
+        buffer_add_byte(&output->document->frame, '\n');
+        escape_string(escape_terminal, &output->document->frame, part.result->name);
+        buffer_add(&output->document->frame, ":\n");
         write_table(output, part, (OutputPart){0}, (OutputPart){0});
     }
 }

@@ -1,0 +1,106 @@
+/* A coordinator's own life: reading a project, reading it again, and closing it. */
+#include "rvl/parse.h"
+#include "views/session.h"
+#include "views/udf_store.h"
+
+#include <stdlib.h>
+
+static bool read_disabled_rewrites(Coordinator *coordinator, Error *error) {
+    const char *names = getenv("SHASTA_DISABLE_REWRITES");
+    return !names || !*names || compiler_parse_rewrites(names, &coordinator->disabled_rewrites, error) ||
+           error_prefix(error, "SHASTA_DISABLE_REWRITES: ");
+}
+
+static void free_model(void *handle) {
+    Coordinator *coordinator = handle;
+    column_usage_free(coordinator->usage);
+    model_free(coordinator->model);
+}
+
+static bool load_project(Coordinator *coordinator, SourceList earlier, Error *error) {
+    Arena *arena = coordinator->arena;
+    const ProjectOptions *options = &coordinator->options;
+    if (!rvl_parse_folder(arena, options->folder, &coordinator->project, error))
+        return false;
+    coordinator->model = model_new(&coordinator->project, error);
+    if (!coordinator->model)
+        return false;
+    arena_on_free(arena, free_model, coordinator);
+    SourceSetting setting = {options->folder, options->source_overrides, coordinator->backing, earlier};
+    if (!sources_open(&coordinator->project, &setting, arena, &coordinator->sources, error))
+        return false;
+    coordinator->stores = ARENA_ARRAY(arena, Store *, coordinator->sources.count);
+    coordinator->udf_sources = ARENA_ARRAY(arena, UdfSource *, coordinator->sources.count);
+    LIST_EACH(source, coordinator->sources) {
+        coordinator->stores[source_index] = source->store;
+        coordinator->udf_sources[source_index] = udf_store_source(source->store);
+    }
+    return true;
+}
+
+/* Takes a reference to the backing. */
+static Coordinator *open_version(const ProjectOptions *options, Backing *backing, SourceList earlier, Error *error) {
+    Arena *arena = arena_new();
+    arena_adopt(arena, backing->arena);
+    Coordinator *coordinator = ARENA_NEW(arena, Coordinator);
+    *coordinator = (Coordinator){.arena = arena, .options = *options, .backing = backing};
+    if (read_disabled_rewrites(coordinator, error) && load_project(coordinator, earlier, error))
+        return coordinator;
+    arena_free(arena);
+    return NULL;
+}
+
+Coordinator *coordinator_open(const ProjectOptions *options, Error *error) {
+    Coordinator *coordinator = open_version(options, backing_new(options->cache_bytes), (SourceList){0}, error);
+    if (coordinator)
+        sources_put_to_use(coordinator->sources, NULL);
+    return coordinator;
+}
+
+void coordinator_follow(Coordinator *coordinator, FollowOptions options) {
+    coordinator->following = arena_copy(coordinator->backing->arena, &options, sizeof options);
+    sources_put_to_use(coordinator->sources, coordinator->following);
+}
+
+Coordinator *coordinator_reopen(Coordinator *coordinator, ErrorReporter *report, void *context) {
+    Error error;
+    arena_retain(coordinator->backing->arena);
+    Coordinator *next = open_version(&coordinator->options, coordinator->backing, coordinator->sources, &error);
+    if (!next)
+        report(context, &error);
+    if (!next || !coordinator_check(next, CHECK_TO_SERVE, report, context)) {
+        coordinator_close(next);
+        return NULL;
+    }
+    next->following = coordinator->following;
+    sources_put_to_use(next->sources, next->following);
+    return next;
+}
+
+Coordinator *coordinator_hold(Coordinator *coordinator, Arena *arena) {
+    arena_adopt(arena, arena_retain(coordinator->arena));
+    return coordinator;
+}
+
+void coordinator_close(Coordinator *coordinator) {
+    if (coordinator)
+        arena_free(coordinator->arena);
+}
+
+const AstProject *coordinator_project(const Coordinator *coordinator) {
+    return &coordinator->project;
+}
+
+Lane *coordinator_cores(const Coordinator *coordinator) {
+    return coordinator->backing->cores;
+}
+
+ProjectStatistics coordinator_statistics(const Coordinator *coordinator, Arena *arena) {
+    ProjectStatistics all = {.cache = tablecache_statistics(coordinator->backing->cache)};
+    LIST_EACH(source, coordinator->sources) {
+        SourceFeed feed = {source->name, store_feed_statistics(source->store)};
+        if (feed.statistics.has_feed)
+            LIST_PUSH(arena, all.feeds, feed);
+    }
+    return all;
+}
