@@ -1,5 +1,6 @@
 #include "tablecache/fetch.h"
 
+#include "base/cancellation.h"
 #include "tablecache/needs.h"
 
 typedef struct {
@@ -22,6 +23,11 @@ static const Slice *pin(const Fetcher *fetcher, const Slice *slice) {
     return slice_kept_by(slice, fetcher->fetch->arena);
 }
 
+/* A file is loaded by the thread that first wants it, in that request's snapshot. */
+static const Slice *obtain(Fetcher *fetcher, const SliceNeed *need, FlightStarter *load, Error *error) {
+    return pin(fetcher, shards_obtain(fetcher->fetch->cache, need, load, fetcher, fetcher->fetch->cancelled, error));
+}
+
 static const Slice *load_from_store(const Fetcher *fetcher, const Value *root, IndexList columns, Error *error) {
     RowSource source = {fetcher->read->store, fetcher->fetch->session};
     SliceLoad load = slice_load_new(fetcher->read->table, root, columns);
@@ -32,18 +38,21 @@ static const Slice *load_from_store(const Fetcher *fetcher, const Value *root, I
     return slice;
 }
 
-static const Slice *load_whole_table(void *context, const Slice *replaced, Error *error) {
+static void load_whole_table(void *context, Flight *flight, const Slice *replaced) {
     const Fetcher *fetcher = context;
-    return load_from_store(fetcher, NULL, columns_to_load(fetcher->read, replaced, fetcher->fetch->arena), error);
+    IndexList columns = columns_to_load(fetcher->read, replaced, fetcher->fetch->arena);
+    Error error;
+    flight_land(flight, load_from_store(fetcher, NULL, columns, &error), &error);
 }
 
-static const Slice *load_key_check(void *context, const Slice *replaced G_GNUC_UNUSED, Error *error) {
+static void load_key_check(void *context, Flight *flight, const Slice *replaced G_GNUC_UNUSED) {
     const Fetcher *fetcher = context;
     const Table *table = fetcher->read->table;
-    const Slice *keys = load_from_store(fetcher, NULL, table->key, error);
+    Error error;
+    const Slice *keys = load_from_store(fetcher, NULL, table->key, &error);
     const Slice *marker = keys ? slice_marker(table->schema, fetcher->fetch->version, NULL) : NULL;
     slice_release(keys);
-    return marker;
+    flight_land(flight, marker, &error);
 }
 
 static bool has_null(const Vector *vector) {
@@ -75,7 +84,7 @@ static const Slice *select_root(Fetcher *fetcher, const Slice *replaced, Error *
     if (!slice || !key_may_span_roots(fetcher, slice))
         return slice;
     SliceNeed need = need_for(fetcher, PART_KEY_CHECK, NULL, (IndexList){0});
-    if (pin(fetcher, shards_obtain(fetcher->fetch->cache, &need, load_key_check, fetcher, error)))
+    if (obtain(fetcher, &need, load_key_check, error))
         return slice;
     slice_release(slice);
     return NULL;
@@ -84,11 +93,13 @@ static const Slice *select_root(Fetcher *fetcher, const Slice *replaced, Error *
 static const Slice *split_off_root(Fetcher *fetcher, Error *error) {
     if (!fetcher->whole) {
         SliceNeed need = need_for(fetcher, PART_WHOLE_TABLE, NULL, fetcher->read->columns);
-        fetcher->whole = pin(fetcher, shards_obtain(fetcher->fetch->cache, &need, load_whole_table, fetcher, error));
+        fetcher->whole = obtain(fetcher, &need, load_whole_table, error);
     }
     const Table *table = fetcher->read->table;
-    Fetch of_parents = {
-        .cache = fetcher->fetch->cache, .arena = fetcher->fetch->arena, .session = fetcher->fetch->session};
+    Fetch of_parents = {.cache = fetcher->fetch->cache,
+                        .arena = fetcher->fetch->arena,
+                        .session = fetcher->fetch->session,
+                        .cancelled = fetcher->fetch->cancelled};
     SliceRead parents = {.store = fetcher->read->store,
                          .table = table->parent,
                          .roots = &(ValueList){.items = (Value *)fetcher->root, .count = 1},
@@ -98,10 +109,13 @@ static const Slice *split_off_root(Fetcher *fetcher, Error *error) {
     return slice_of_root(fetcher->whole, table, fetcher->root, parents.segments, error);
 }
 
-static const Slice *load_one_root(void *context, const Slice *replaced, Error *error) {
+static void load_one_root(void *context, Flight *flight, const Slice *replaced) {
     Fetcher *fetcher = context;
-    return fetcher->methods->selects_roots && !fetcher->read->table->parent ? select_root(fetcher, replaced, error)
-                                                                            : split_off_root(fetcher, error);
+    Error error;
+    const Slice *slice = fetcher->methods->selects_roots && !fetcher->read->table->parent
+                             ? select_root(fetcher, replaced, &error)
+                             : split_off_root(fetcher, &error);
+    flight_land(flight, slice, &error);
 }
 
 typedef enum { FETCHED, FETCH_MISSED, FETCH_FAILED } Outcome;
@@ -112,21 +126,26 @@ static Outcome fetch_slices(Fetcher *fetcher, const ValueList *roots, bool may_l
     Fetch *fetch = fetcher->fetch;
     *segments = (SegmentList){0};
     fetch->hit_count = 0;
+    size_t listed_bytes = fetch->listed_bytes;
     for (size_t i = 0; i < (roots ? roots->count : 1); i++) {
         fetcher->root = roots ? &roots->items[i] : NULL;
         SliceNeed need =
             need_for(fetcher, roots ? PART_ONE_ROOT : PART_WHOLE_TABLE, fetcher->root, fetcher->read->columns);
-        const Slice *slice = shards_find(fetch->cache, &need);
+        const Slice *slice = pin(fetcher, shards_find(fetch->cache, &need));
         if (slice)
             fetch->hit_count++;
         else if (may_load)
-            slice = shards_obtain(fetch->cache, &need, roots ? load_one_root : load_whole_table, fetcher, error);
+            slice = obtain(fetcher, &need, roots ? load_one_root : load_whole_table, error);
         else
             return FETCH_MISSED;
-        if (!pin(fetcher, slice) || !slice_columns_are_sound(slice, need.columns, error))
+        if (!slice || !slice_columns_are_sound(slice, need.columns, error) || !may_go_on(fetch->cancelled, error))
+            return FETCH_FAILED;
+        listed_bytes += roots && roots->count > 1 ? slice->bytes : 0;
+        if (!shards_may_pin(fetch->cache, listed_bytes, ERROR_TOO_LARGE, error))
             return FETCH_FAILED;
         slice_snapshot(slice, fetch->version, fetch->arena, segments);
     }
+    fetch->listed_bytes = listed_bytes;
     return FETCHED;
 }
 

@@ -1,4 +1,5 @@
 /* One request's sessions with the stores, and the rule that it sees each store at one point in time. */
+#include "base/cancellation.h"
 #include "tablecache/fetch.h"
 #include "tablecache/shards.h"
 
@@ -39,11 +40,19 @@ void reading_set_terms(Reading *reading, const ReadingTerms *terms) {
     reading->terms = terms;
 }
 
+/* A store that was cut short may have blamed something else. Returns false. */
+static bool fail(const Reading *reading, Error *error) {
+    may_go_on(reading->terms->cancelled, error);
+    return false;
+}
+
 static void *session_with(Reading *reading, Store *store) {
     LIST_EACH(visit, reading->visits)
         if (visit.store == store)
             return visit.session;
     void *session = store->methods->begin(store, reading->arena);
+    if (store->methods->heed)
+        store->methods->heed(session, reading->terms->cancelled);
     LIST_PUSH(reading->arena, reading->visits, (Visit){store, session});
     return session;
 }
@@ -61,7 +70,12 @@ const Store *reading_uncached_store(const Reading *reading) {
 
 const TableSchema *reading_describe(Reading *reading, Store *store, const char *namespace, const char *name,
                                     Error *error) {
-    return store->methods->describe(session_with(reading, store), namespace, name, error);
+    const TableSchema *schema = may_go_on(reading->terms->cancelled, error)
+                                    ? store->methods->describe(session_with(reading, store), namespace, name, error)
+                                    : NULL;
+    if (!schema)
+        fail(reading, error);
+    return schema;
 }
 
 bool reading_was_stale(Reading *reading, Error *error) {
@@ -69,22 +83,30 @@ bool reading_was_stale(Reading *reading, Error *error) {
     LIST_EACH(visit, reading->visits) {
         Error found;
         if (visit.store->methods->confirm && !visit.store->methods->confirm(visit.session, &found) &&
-            found.code == ERROR_SCHEMA_CHANGED) {
+            (found.code == ERROR_SCHEMA_CHANGED || is_cancelled(reading->terms->cancelled))) {
             *error = found;
             was_stale = true;
         }
     }
+    if (was_stale)
+        fail(reading, error);
     return was_stale;
 }
 
 static bool fetch_all(Reading *reading, SliceReadList reads, size_t *hit_count, Error *error) {
+    size_t listed_bytes = 0;
     LIST_EACH(read, reads) {
         if (read->store->methods->pin)
             continue;
         Visit visit = {read->store, session_with(reading, read->store)};
-        Fetch fetch = {.cache = reading->cache, .arena = reading->arena, .session = visit.session};
+        Fetch fetch = {.cache = reading->cache,
+                       .arena = reading->arena,
+                       .session = visit.session,
+                       .cancelled = reading->terms->cancelled,
+                       .listed_bytes = listed_bytes};
         if (!fetch_segments(&fetch, read, error))
             return false;
+        listed_bytes = fetch.listed_bytes;
         *hit_count += fetch.hit_count;
         LIST_PUSH(reading->arena, reading->seen, (TableSeen){visit, read->table->schema, fetch.version});
         LIST_EACH(parent, fetch.parents)
@@ -153,6 +175,7 @@ static bool pin_followed(Reading *reading, Visit visit, SliceReadList reads, Err
                          .moment = &reading->terms->moment,
                          .started_at = reading->terms->asked_at,
                          .may_go_ahead = reading->terms->may_go_ahead,
+                         .cancelled = reading->terms->cancelled,
                          .fence_micros = &reading->fence_micros};
     LIST_EACH(read, reads)
         if (read->store == visit.store)
@@ -171,7 +194,7 @@ bool reading_settle(Reading *reading, Error *error) {
     LIST_EACH(pinning, reading->pinnings) {
         reading->uncached = pinning->reads.items[0]->store;
         if (pinning->unsettled && !reading->uncached->methods->settle(pinning, error))
-            return false;
+            return fail(reading, error);
     }
     return true;
 }
@@ -198,12 +221,12 @@ bool reading_pin(Reading *reading, SliceRead *reads, size_t count, Error *error)
     SliceReadList ordered = parents_first(reads, count, reading->arena);
     LIST_EACH(visit, reading->visits)
         if (visit.store->methods->pin && !pin_followed(reading, visit, ordered, error))
-            return false;
+            return fail(reading, error);
     bool is_pinned = pin_at_one_time(reading, ordered, error);
     LIST_EACH(visit, reading->visits)
         if (visit.store->methods->release)
             visit.store->methods->release(visit.session);
-    return is_pinned && mark_files(reading, error);
+    return is_pinned ? mark_files(reading, error) : fail(reading, error);
 }
 
 bool reading_query(Reading *reading, Store *store, StoreQuery *queries, size_t count, Error *error) {
@@ -211,7 +234,7 @@ bool reading_query(Reading *reading, Store *store, StoreQuery *queries, size_t c
         return moment_is_gone(error, "the database is answering for itself, and it knows only the present");
     int64_t time = 0;
     if (!store->methods->query(session_with(reading, store), queries, count, &time, error))
-        return false;
+        return fail(reading, error);
     /* No cache has this tag. */
     LIST_PUSH(reading->arena, reading->marks, (Mark){0, time});
     return true;

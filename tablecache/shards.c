@@ -1,11 +1,10 @@
 #include "tablecache/shards.h"
 
-#include <glib.h>
-#include <pthread.h>
-#include <stdatomic.h>
+#include "base/cancellation.h"
 
 enum {
     SHARD_COUNT = 16,
+    LEAST_PIN_LIMIT = 8 << 20,
     /* An entry's share of its hash table, which is between a quarter and fully used. */
     TABLE_BYTES_PER_ENTRY = 48,
 };
@@ -19,14 +18,19 @@ typedef struct {
     char key_bytes[];
 } Entry;
 
-/* A load under way, which others who need the same rows wait for. */
-typedef struct {
-    const SliceNeed *need; /* the loading thread's; valid until it is done */
-    size_t party_size;
+/* Guarded by its shard's lock, and freed by the last to leave. */
+struct Flight {
+    TableCache *cache;
+    SliceKey key;
+    const TableSchema *schema; /* only compared: the load holds it */
+    Version version;
+    size_t party_size; /* those who wait, and the load until it lands */
+    atomic_bool was_deserted;
     bool is_done;
     const Slice *slice;
     Error error; /* if there is no slice */
-} Flight;
+    char key_bytes[];
+};
 
 typedef struct {
     pthread_mutex_t lock;
@@ -234,67 +238,104 @@ const Slice *shards_find(TableCache *cache, const SliceNeed *need) {
 static Flight *find_flight(const Shard *shard, const SliceNeed *need) {
     for (const GSList *item = shard->flights; item; item = item->next) {
         Flight *flight = item->data;
-        if (flight->need->schema == need->schema && flight->need->version == need->version &&
-            keys_are_equal(&flight->need->key, &need->key))
+        if (flight->schema == need->schema && flight->version == need->version &&
+            keys_are_equal(&flight->key, &need->key))
             return flight;
     }
     return NULL;
 }
 
-/* Takes the flight's outcome. Called with its shard's lock. */
-static const Slice *leave_flight(Flight *flight, Error *error) {
+static Flight *new_flight(TableCache *cache, Shard *shard, const SliceNeed *need) {
+    Flight *flight = g_malloc(sizeof *flight + need->key.length);
+    *flight =
+        (Flight){.cache = cache, .key = need->key, .schema = need->schema, .version = need->version, .party_size = 1};
+    flight->key.bytes = memcpy(flight->key_bytes, need->key.bytes, need->key.length);
+    shard->flights = g_slist_prepend(shard->flights, flight);
+    cache->loads++;
+    return flight;
+}
+
+/* Returns a new reference to its slice, if it has one. */
+static const Slice *leave_flight(Flight *flight) {
     const Slice *slice = flight->slice;
-    if (!slice)
-        *error = flight->error;
-    if (--flight->party_size)
+    if (--flight->party_size == 1 && !flight->is_done)
+        flight->was_deserted = true;
+    if (flight->party_size)
         return slice ? slice_retain(slice) : NULL;
     g_free(flight);
     return slice;
 }
 
-/* Called with the shard's lock; returns without it. */
-static const Slice *lead_flight(TableCache *cache, Shard *shard, const SliceNeed *need, SliceLoader *loader,
-                                void *context, Error *error) {
-    Flight *flight = g_new0(Flight, 1);
-    flight->need = need;
-    flight->party_size = 1;
-    shard->flights = g_slist_prepend(shard->flights, flight);
-    const Entry *entry = g_hash_table_lookup(shard->entries, &need->key);
-    const Slice *replaced = entry && entry->slice->schema == need->schema ? slice_retain(entry->slice) : NULL;
+void flight_land(Flight *flight, const Slice *slice, const Error *error) {
+    TableCache *cache = flight->cache;
+    Shard *shard = lock_shard(cache, &flight->key);
+    Entry *displaced = slice ? keep(cache, shard, &flight->key, slice) : NULL;
     pthread_mutex_unlock(&shard->lock);
-
-    cache->loads++;
-    flight->slice = loader(context, replaced, &flight->error);
-    slice_release(replaced);
-
-    pthread_mutex_lock(&shard->lock);
-    Entry *displaced = flight->slice ? keep(cache, shard, &need->key, flight->slice) : NULL;
-    shard->flights = g_slist_remove(shard->flights, flight);
-    flight->is_done = true;
-    const Slice *slice = leave_flight(flight, error);
-    pthread_cond_broadcast(&shard->flight_done);
-    pthread_mutex_unlock(&shard->lock);
+    /* Before anyone is told, so that no answer leaves the cache over its budget. */
     free_entry(displaced);
     evict_to_budget(cache);
-    return slice;
+
+    pthread_mutex_lock(&shard->lock);
+    shard->flights = g_slist_remove(shard->flights, flight);
+    flight->slice = slice;
+    if (!slice)
+        flight->error = *error;
+    flight->is_done = true;
+    slice = leave_flight(flight);
+    pthread_cond_broadcast(&shard->flight_done);
+    pthread_mutex_unlock(&shard->lock);
+    slice_release(slice);
 }
 
-const Slice *shards_obtain(TableCache *cache, const SliceNeed *need, SliceLoader *loader, void *context, Error *error) {
-    for (;;) {
+const SliceKey *flight_key(const Flight *flight) {
+    return &flight->key;
+}
+
+const atomic_bool *flight_was_deserted(const Flight *flight) {
+    return &flight->was_deserted;
+}
+
+/* Lets go of the shard's lock meanwhile. */
+static void start_flight(Shard *shard, Flight *flight, FlightStarter *start, void *context) {
+    const Entry *entry = g_hash_table_lookup(shard->entries, &flight->key);
+    const Slice *replaced = entry && entry->slice->schema == flight->schema ? slice_retain(entry->slice) : NULL;
+    pthread_mutex_unlock(&shard->lock);
+    start(context, flight, replaced);
+    slice_release(replaced);
+    pthread_mutex_lock(&shard->lock);
+}
+
+const Slice *shards_obtain(TableCache *cache, const SliceNeed *need, FlightStarter *start, void *context,
+                           const atomic_bool *cancelled, Error *error) {
+    while (may_go_on(cancelled, error)) {
         Shard *shard = lock_shard(cache, &need->key);
         const Slice *slice = find_in_shard(cache, shard, need);
-        if (!slice) {
-            Flight *flight = find_flight(shard, need);
-            if (!flight)
-                return lead_flight(cache, shard, need, loader, context, error);
-            flight->party_size++;
-            while (!flight->is_done)
-                pthread_cond_wait(&shard->flight_done, &shard->lock);
-            slice = leave_flight(flight, error);
+        if (slice) {
+            pthread_mutex_unlock(&shard->lock);
+            return slice;
         }
+        Flight *joined = find_flight(shard, need), *flight = joined ? joined : new_flight(cache, shard, need);
+        flight->party_size++;
+        if (!joined)
+            start_flight(shard, flight, start, context);
+        while (!flight->is_done && wait_unless(cancelled, &shard->flight_done, &shard->lock, INT64_MAX))
+            continue;
+        bool has_failed = flight->is_done && !flight->slice && flight->error.code != ERROR_CANCELLED;
+        if (has_failed)
+            *error = flight->error;
+        slice = leave_flight(flight);
         pthread_mutex_unlock(&shard->lock);
-        if (!slice || slice_meets(slice, need))
+        if (has_failed || (slice && (!joined || slice_meets(slice, need))))
             return slice;
         slice_release(slice); /* that load was for other columns */
     }
+    return NULL;
+}
+
+bool shards_may_pin(const TableCache *cache, size_t bytes, ErrorCode code, Error *error) {
+    size_t most = MAX(cache->budget, LEAST_PIN_LIMIT);
+    if (bytes <= most)
+        return true;
+    error_set(error, code, "the rows of the request's roots take more than the cache's %zu bytes", cache->budget);
+    return error_hint(error, "Ask for fewer roots at a time, or raise --cache-size.");
 }

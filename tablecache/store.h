@@ -23,6 +23,7 @@ typedef struct {
     const Moment *moment;
     int64_t started_at; /* the request, on the monotonic clock */
     bool may_go_ahead;
+    const atomic_bool *cancelled;
     SliceReadList reads;   /* parents before their children */
     Mark mark;             /* set: the commit that was read */
     size_t hit_count;      /* set */
@@ -40,6 +41,8 @@ typedef struct {
     /* Runs once for each reading that touches the store, so it does no I/O. The session ends with the arena: use
      * arena_on_free. */
     void *(*begin)(Store *store, Arena *arena);
+    /* Optional, straight after that: once the flag is set, the session should wait for nothing. */
+    void (*heed)(void *session, const atomic_bool *cancelled);
 
     /* As reading_describe. The result lasts as long as the session's arena (schema_hold). */
     const TableSchema *(*describe)(void *session, const char *namespace, const char *name, Error *error);

@@ -75,7 +75,8 @@ bool reading_can_pin(Reading *reading, Store *store);
 const TableSchema *reading_describe(Reading *reading, Store *store, const char *namespace, const char *name,
                                     Error *error);
 /* A description may come from memory, and be checked only when the store is queried. Before trusting an outcome, above
- * all a compile error, ask this whether one was stale; if so it sets ERROR_SCHEMA_CHANGED. Free after a query. */
+ * all a compile error, ask this whether one was stale; if so it sets ERROR_SCHEMA_CHANGED. Free after a query.
+ * If the reading is cancelled before it can tell, it says yes, with ERROR_CANCELLED. */
 bool reading_was_stale(Reading *reading, Error *error);
 
 typedef struct {

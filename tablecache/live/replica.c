@@ -17,12 +17,17 @@ Replica *replica_new(TableCache *cache, int64_t history) {
     replica->joining = g_ptr_array_new();
     pthread_mutex_init(&replica->unwanted_lock, NULL);
     pthread_cond_init(&replica->has_unwanted, NULL);
+    pthread_cond_init(&replica->load_ended, NULL);
     pthread_mutex_init(&replica->lock, NULL);
     pthread_create(&replica->keeper, NULL, keeper_run, replica);
     return replica;
 }
 
 void replica_stop(Replica *replica) {
+    pthread_mutex_lock(&replica->lock);
+    while (replica->load_count)
+        pthread_cond_wait(&replica->load_ended, &replica->lock);
+    pthread_mutex_unlock(&replica->lock);
     replica->is_stopping = true;
     pthread_join(replica->keeper, NULL);
 }
@@ -37,6 +42,7 @@ void replica_free(Replica *replica) {
     g_ptr_array_unref(replica->joining);
     pthread_mutex_destroy(&replica->unwanted_lock);
     pthread_cond_destroy(&replica->has_unwanted);
+    pthread_cond_destroy(&replica->load_ended);
     pthread_mutex_destroy(&replica->lock);
     g_free(replica);
 }
@@ -75,8 +81,15 @@ Track *replica_start_track(Replica *replica, uint64_t feed, const MirrorSpec *sp
     pthread_mutex_lock(&replica->lock);
     if (replica->feed == feed && (!parent || !parent_track->is_closed))
         track = track_new(mirror_for(replica, spec), root, parent_track, columns);
+    replica->load_count += track != NULL;
     pthread_mutex_unlock(&replica->lock);
     return track;
+}
+
+void replica_end_load(Replica *replica) {
+    LOCKED(&replica->lock);
+    replica->load_count--;
+    pthread_cond_signal(&replica->load_ended);
 }
 
 bool replica_finish_track(Track *track, Slice *slice, const SliceKey *key, LoadView view) {

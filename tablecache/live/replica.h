@@ -71,6 +71,8 @@ struct Replica {
     uint64_t mirror_changes;
     GHashTable *tracks; /* the open ones, by number */
     uint32_t last_number;
+    size_t load_count;
+    pthread_cond_t load_ended;
     size_t backlog_bytes;         /* of all loading tracks */
     GPtrArray *edited;            /* tracks that the commit in hand has changed */
     GPtrArray *leaving, *joining; /* scratch */
@@ -84,7 +86,7 @@ struct Replica {
 };
 
 Replica *replica_new(TableCache *cache, int64_t history);
-/* Once no feed runs. Its slices leave the cache, which it then no longer touches. */
+/* Once no feed runs. It waits for its loads. Its slices leave the cache, which it then no longer touches. */
 void replica_stop(Replica *replica);
 /* Once the cache is freed. */
 void replica_free(Replica *replica);
@@ -95,10 +97,11 @@ void replica_restart(Replica *replica, uint64_t feed, Version version);
 void replica_retire(Replica *replica, const TableSchema *schema);
 
 /* Starts to collect the changes to a slice that is about to be loaded: one root's, or with no `root` the whole table's.
- * `parent` is the same root's slice of the spec's parent, which the caller holds. NULL if that or the feed has ended.
- */
+ * `parent` is the same root's slice of the spec's parent, which the caller holds. NULL if that or the feed has ended;
+ * otherwise the caller ends with replica_end_load, once it is done with the cache. */
 Track *replica_start_track(Replica *replica, uint64_t feed, const MirrorSpec *spec, const Value *root,
                            const Slice *parent, IndexList columns);
+void replica_end_load(Replica *replica);
 
 typedef struct {
     bool (*sees)(const void *snapshot, uint32_t transaction);

@@ -60,7 +60,7 @@ static Database *database_with(void **state, const char *script) {
 
 static const PostgresTable *describe(Database *database, const char *name) {
     Error error;
-    const PostgresTable *table = postgres_describe(database->pool, "s", NULL, name, database->arena, &error);
+    const PostgresTable *table = postgres_describe(database->pool, "s", NULL, name, NULL, database->arena, &error);
     if (table)
         schema_release(schema_hold(table->schema, database->arena));
     else
@@ -71,7 +71,8 @@ static const PostgresTable *describe(Database *database, const char *name) {
 static const TableFacts *facts_now(Database *database, const PostgresTable *table) {
     Error error;
     PostgresStatement statement = facts_statement(table, database->arena);
-    const PGresult *rows = postgres_fetch(database->pool, statement.sql, statement.parameters, database->arena, &error);
+    const PGresult *rows =
+        postgres_fetch(database->pool, statement.sql, statement.parameters, NULL, database->arena, &error);
     if (!rows)
         fail_msg("%s", error.message);
     return facts_read(table, rows, database->arena);

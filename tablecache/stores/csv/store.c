@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     CsvStore *store;
     Arena *arena;
+    const atomic_bool *cancelled;
     LIST(SeenTable *) tables;
 } Session;
 
@@ -39,6 +40,10 @@ static void close_store(Store *store) {
 
 static bool ping(Store *store, Error *error) {
     return csv_folder_ping(((CsvStore *)store)->folder, error);
+}
+
+static void heed(void *session, const atomic_bool *cancelled) {
+    ((Session *)session)->cancelled = cancelled;
 }
 
 static void *begin(Store *store, Arena *arena) {
@@ -64,7 +69,7 @@ static SeenTable *see_table(Session *session, const char *name, Error *error) {
     LIST_EACH(table, session->tables)
         if (table->watch == watch)
             return table;
-    CsvSurvey *survey = watch ? csv_watch_check(watch, &status, error) : NULL;
+    CsvSurvey *survey = watch ? csv_watch_check(watch, &status, session->cancelled, error) : NULL;
     if (!survey)
         return NULL;
     SeenTable *table = ARENA_NEW(session->arena, SeenTable);
@@ -104,7 +109,7 @@ static SeenTable *hold_table(Session *session, const TableSchema *schema, Error 
         return NULL;
     if (table->is_held)
         return table;
-    CsvSurvey *survey = csv_watch_open(table->watch, &table->file, error);
+    CsvSurvey *survey = csv_watch_open(table->watch, &table->file, session->cancelled, error);
     if (!survey)
         return NULL;
     if (!check_shape(survey, schema, error)) {
@@ -143,6 +148,7 @@ static const StoreMethods methods = {
     .close = close_store,
     .ping = ping,
     .begin = begin,
+    .heed = heed,
     .describe = describe,
     .fence = fence,
     .hold = hold,

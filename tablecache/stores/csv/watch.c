@@ -2,10 +2,8 @@
  * within the tick, it could be rewritten at the same size and leave no trace. Until then each check hashes it. */
 #include "tablecache/stores/csv/watch.h"
 
-#include "base/locks.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <unistd.h>
 
 enum { FINE_TICK_MICROS = 100 * 1000, COARSE_TICK_MICROS = 2100 * 1000, ATTEMPTS = 4, PAUSE_MICROS = 5 * 1000 };
@@ -128,9 +126,11 @@ static CsvSurvey *outcome(const CsvWatch *watch, Error *error) {
     return NULL;
 }
 
-CsvSurvey *csv_watch_open(CsvWatch *watch, CsvFile *file, Error *error) {
+CsvSurvey *csv_watch_open(CsvWatch *watch, CsvFile *file, const atomic_bool *cancelled, Error *error) {
     /* Opened under the lock, or a thread with an older file could publish it as the newer version. */
-    LOCKED(&watch->lock);
+    if (!lock_unless(cancelled, &watch->lock, error))
+        return NULL;
+    ALREADY_LOCKED(&watch->lock);
     /* Without O_NONBLOCK, opening a named pipe would wait for ever. */
     *file = (CsvFile){open(watch->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0, watch->file_name, watch->options};
     if (file->descriptor < 0) {
@@ -143,13 +143,14 @@ CsvSurvey *csv_watch_open(CsvWatch *watch, CsvFile *file, Error *error) {
     return survey;
 }
 
-CsvSurvey *csv_watch_check(CsvWatch *watch, const struct stat *status, Error *error) {
-    pthread_mutex_lock(&watch->lock);
+CsvSurvey *csv_watch_check(CsvWatch *watch, const struct stat *status, const atomic_bool *cancelled, Error *error) {
+    if (!lock_unless(cancelled, &watch->lock, error))
+        return NULL;
     bool is_known = is_current(watch, status);
     CsvSurvey *survey = is_known ? outcome(watch, error) : NULL;
     pthread_mutex_unlock(&watch->lock);
     CsvFile file;
-    if (!is_known && (survey = csv_watch_open(watch, &file, error)))
+    if (!is_known && (survey = csv_watch_open(watch, &file, cancelled, error)))
         close(file.descriptor);
     return survey;
 }

@@ -1,6 +1,7 @@
 /* Keeps one file's survey up to date. Any thread may call. */
 #pragma once
 
+#include "base/cancellation.h"
 #include "tablecache/stores/csv/survey.h"
 
 #include <sys/stat.h>
@@ -14,8 +15,8 @@ const char *csv_watch_path(const CsvWatch *watch);
 
 /* A survey of the file as it is now, which the caller releases. `status` is fresh; if it proves the file unchanged,
  * nothing is read. */
-CsvSurvey *csv_watch_check(CsvWatch *watch, const struct stat *status, Error *error);
+CsvSurvey *csv_watch_check(CsvWatch *watch, const struct stat *status, const atomic_bool *cancelled, Error *error);
 /* The same, and the open file that the survey describes, which the caller closes if there is a survey. */
-CsvSurvey *csv_watch_open(CsvWatch *watch, CsvFile *file, Error *error);
+CsvSurvey *csv_watch_open(CsvWatch *watch, CsvFile *file, const atomic_bool *cancelled, Error *error);
 /* The file has been seen to differ from its survey, whatever its status says. */
 void csv_watch_distrust(CsvWatch *watch);

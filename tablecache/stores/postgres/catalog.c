@@ -114,9 +114,10 @@ static const PostgresTable *table_from_rows(const PGresult *rows, TableName aske
     return arena_copy(arena, &table, sizeof table);
 }
 
-static const PGresult *fetch_columns(PostgresPool *pool, TableName asked, TableName found, Arena *arena, Error *error) {
+static const PGresult *fetch_columns(PostgresPool *pool, TableName asked, TableName found, const atomic_bool *cancelled,
+                                     Arena *arena, Error *error) {
     const char *parameters[] = {asked.namespace, asked.name, found.namespace, found.name};
-    return postgres_fetch(pool, describe_sql, (StringList){.items = parameters, .count = 4}, arena, error);
+    return postgres_fetch(pool, describe_sql, (StringList){.items = parameters, .count = 4}, cancelled, arena, error);
 }
 
 static const char *spelt(Arena *arena, TableName table) {
@@ -124,10 +125,10 @@ static const char *spelt(Arena *arena, TableName table) {
 }
 
 /* Finds the one table whose name differs from `asked` only in case. An exact schema or an exact name settles a tie. */
-static bool find_in_any_case(PostgresPool *pool, const char *source, TableName asked, TableName *found, Arena *arena,
-                             Error *error) {
-    const PGresult *rows =
-        postgres_fetch(pool, asked.namespace ? all_tables_sql : visible_tables_sql, (StringList){0}, arena, error);
+static bool find_in_any_case(PostgresPool *pool, const char *source, TableName asked, TableName *found,
+                             const atomic_bool *cancelled, Arena *arena, Error *error) {
+    const PGresult *rows = postgres_fetch(pool, asked.namespace ? all_tables_sql : visible_tables_sql, (StringList){0},
+                                          cancelled, arena, error);
     if (!rows)
         return false;
     NearestName nearest = {.wanted = spelt(arena, asked)};
@@ -165,12 +166,12 @@ static bool find_in_any_case(PostgresPool *pool, const char *source, TableName a
 }
 
 const PostgresTable *postgres_describe(PostgresPool *pool, const char *source, const char *namespace, const char *name,
-                                       Arena *scratch, Error *error) {
+                                       const atomic_bool *cancelled, Arena *scratch, Error *error) {
     TableName asked = {namespace, name}, found = asked;
-    const PGresult *rows = fetch_columns(pool, asked, found, scratch, error);
+    const PGresult *rows = fetch_columns(pool, asked, found, cancelled, scratch, error);
     if (rows && !PQntuples(rows))
-        rows = find_in_any_case(pool, source, asked, &found, scratch, error)
-                   ? fetch_columns(pool, asked, found, scratch, error)
+        rows = find_in_any_case(pool, source, asked, &found, cancelled, scratch, error)
+                   ? fetch_columns(pool, asked, found, cancelled, scratch, error)
                    : NULL;
     if (!rows)
         return NULL;

@@ -17,6 +17,6 @@ typedef LIST(const PostgresTable *) PostgresTableList;
 
 /* The caller gets the schema's one reference. `source` is for messages. */
 const PostgresTable *postgres_describe(PostgresPool *pool, const char *source, const char *namespace, const char *name,
-                                       Arena *scratch, Error *error);
+                                       const atomic_bool *cancelled, Arena *scratch, Error *error);
 /* Gives a row for each table, in order, with its fingerprint now. */
 PostgresStatement postgres_fingerprint_statement(PostgresTableList tables, Arena *arena);

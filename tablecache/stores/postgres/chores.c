@@ -36,7 +36,7 @@ void *chores_watch_server(void *context) {
         inspect(feed, &roles);
         /* A fence's snapshot keeps the list of unseen transactions short, when no request does. */
         if (progress_has_unseen(feed->progress))
-            fence_pass(feed->fence, g_get_monotonic_time() - WATCH_MICROS);
+            fence_pass(feed->fence, g_get_monotonic_time() - WATCH_MICROS, NULL);
     } while (rest(feed, WATCH_MICROS));
     return NULL;
 }

@@ -81,7 +81,8 @@ static TriggerState trigger_state(const PGresult *row) {
 
 bool database_facts_fetch(PostgresPool *pool, DatabaseFacts *facts, Arena *arena, Error *error) {
     PostgresStatement statements[] = {{.sql = server_sql}, {.sql = objects_sql}};
-    if (!postgres_run(pool, statements, 2, arena, error) || !postgres_succeeded(pool, statements[0].result, error))
+    if (!postgres_run(pool, statements, 2, NULL, arena, error) ||
+        !postgres_succeeded(pool, statements[0].result, error))
         return false;
     const PGresult *server = statements[0].result, *objects = statements[1].result;
     int version = (int)strtol(PQgetvalue(server, 0, AT_VERSION), NULL, 10);

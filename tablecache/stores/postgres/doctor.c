@@ -38,7 +38,7 @@ bool doctor_examine_server(const Survey *survey, ObstacleList *warnings, Arena *
         LIST_PUSH(arena, *warnings,
                   (Obstacle){"this minor release has known faults in logical decoding after DDL",
                              arena_printf(arena, "Upgrade to %d.%d or later.", major, oldest_sound_minor(major))});
-    const PGresult *row = postgres_fetch(survey->pool, server_sql, (StringList){0}, arena, error);
+    const PGresult *row = postgres_fetch(survey->pool, server_sql, (StringList){0}, NULL, arena, error);
     for (size_t i = 0; row && i < G_N_ELEMENTS(server_warnings); i++)
         if (*PQgetvalue(row, 0, (int)i) == 't')
             LIST_PUSH(arena, *warnings, server_warnings[i]);
@@ -71,7 +71,7 @@ static bool examine_indexes(const Survey *survey, const SurveyedTable *surveyed,
     }
     const char *parameters[] = {arena_printf(arena, "%u", surveyed->facts->oid), sql_array(arena, names)};
     const PGresult *rows =
-        postgres_fetch(survey->pool, unindexed_sql, (StringList){.items = parameters, .count = 2}, arena, error);
+        postgres_fetch(survey->pool, unindexed_sql, (StringList){.items = parameters, .count = 2}, NULL, arena, error);
     if (rows && PQntuples(rows)) {
         const char *list = sql_joined(arena, spelt, ", ");
         LIST_PUSH(arena, *warnings,

@@ -22,8 +22,9 @@ static const char describe_server_sql[] =
 
 static PGresult *command(const Feed *feed, const char *sql, ExecStatusType wanted, const atomic_bool *is_stopping,
                          Error *error) {
-    PGresult *result =
-        PQsendQuery(feed->stream, sql) ? postgres_last_result(feed->stream, (Patience){INT64_MAX, is_stopping}) : NULL;
+    PGresult *result = PQsendQuery(feed->stream, sql)
+                           ? postgres_last_result(feed->stream, (Patience){INT64_MAX, is_stopping, NULL})
+                           : NULL;
     if (PQresultStatus(result) == wanted)
         return result;
     if (PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY))
@@ -83,7 +84,7 @@ Feed *feed_start(PostgresPool *pool, Replica *replica, FollowOptions options, co
     feed->pool = pool;
     feed->replica = replica;
     feed->timeout = options.fence_timeout;
-    feed->stream = postgres_connect(pool, true);
+    feed->stream = postgres_connect(pool, true, NULL);
     if (!open_stream(feed, options, is_stopping, error)) {
         feed_free(feed);
         return NULL;
@@ -160,7 +161,7 @@ static bool await_messages(Feed *feed, Pace *pace) {
         pace->counting_since = now;
         pace->message_count = 0;
     }
-    Patience patience = {pace->next_report, progress_has_ended(feed->progress)};
+    Patience patience = {pace->next_report, progress_has_ended(feed->progress), NULL};
     return (pace->is_flood ? postgres_await_many : postgres_await)(feed->stream, patience) ||
            PQstatus(feed->stream) == CONNECTION_OK;
 }

@@ -2,7 +2,6 @@
  * Requests share a question to the server, but only one that was sent after they arrived. */
 #include "tablecache/stores/postgres/fence.h"
 
-#include "base/locks.h"
 #include "tablecache/stores/postgres/database_facts.h"
 
 /* A commit that is under way flushes the log soon enough by itself. */
@@ -86,7 +85,7 @@ void fence_free(Fence *fence) {
 }
 
 static PGconn *connect_to_our_server(Fence *fence, Patience patience) {
-    PGconn *connection = postgres_connect(fence->pool, false);
+    PGconn *connection = postgres_connect(fence->pool, false, patience.cancelled);
     g_autofree char *sql = g_strconcat("SELECT ", fence->server->is_ours_sql, NULL);
     g_autoptr(PGresult) is_ours = PQsendQuery(connection, sql) ? postgres_last_result(connection, patience) : NULL;
     bool is_ready = PQntuples(is_ours) == 1;
@@ -108,13 +107,16 @@ static bool send_statement(PGconn *connection, Statement statement) {
            PQsendQueryPrepared(connection, statements[statement].name, 0, NULL, NULL, NULL, 0);
 }
 
-/* Its one row, or NULL. After a time-out the connection is kept, and the late answer is passed over next time. */
-static PGresult *run(Fence *fence, PGconn **connection, Statement statement, bool is_sent, int64_t deadline) {
-    Patience patience = {deadline, progress_has_ended(fence->progress)};
+static Patience patience_until(const Fence *fence, int64_t deadline, const atomic_bool *cancelled) {
+    return (Patience){deadline, progress_has_ended(fence->progress), cancelled};
+}
+
+/* Its one row, or NULL. When patience runs out the connection is kept, and the late answer is passed over next time. */
+static PGresult *run(Fence *fence, PGconn **connection, Statement statement, bool is_sent, Patience patience) {
+    Patience to_connect = {patience.deadline + MICROS_TO_CONNECT, patience.gives_up, patience.cancelled};
     for (bool is_new = false; !is_new; is_sent = false) {
         is_new = !*connection;
-        if (is_new &&
-            !(*connection = connect_to_our_server(fence, (Patience){deadline + MICROS_TO_CONNECT, patience.gives_up})))
+        if (is_new && !(*connection = connect_to_our_server(fence, to_connect)))
             break;
         if (!is_sent && PQtransactionStatus(*connection) == PQTRANS_ACTIVE)
             PQclear(postgres_last_result(*connection, patience));
@@ -152,14 +154,14 @@ static Statement next_question(const Fence *fence) {
 }
 
 /* Moves `target` on from the last answer's. */
-static bool ask(Fence *fence, bool is_sent, Lsn *target, int64_t deadline) {
+static bool ask(Fence *fence, bool is_sent, Lsn *target, Patience patience) {
     if ((is_sent ? fence->question : next_question(fence)) == ASK_POSITION) {
-        g_autoptr(PGresult) position = run(fence, &fence->asking, ASK_POSITION, is_sent, deadline);
+        g_autoptr(PGresult) position = run(fence, &fence->asking, ASK_POSITION, is_sent, patience);
         if (!position || inserted_in(fence, position) == *target)
             return position != NULL;
         is_sent = false;
     }
-    g_autoptr(PGresult) row = run(fence, &fence->asking, ASK_EVERYTHING, is_sent, deadline);
+    g_autoptr(PGresult) row = run(fence, &fence->asking, ASK_EVERYTHING, is_sent, patience);
     if (!row)
         return false;
     if (strcmp(PQgetvalue(row, 0, AT_TRIGGER), fence->server->trigger_state) != 0) {
@@ -184,40 +186,41 @@ static bool ask(Fence *fence, bool is_sent, Lsn *target, int64_t deadline) {
     return true;
 }
 
-static void nudge(Fence *fence, Lsn target, int64_t deadline) {
+static void nudge(Fence *fence, Lsn target, Patience patience) {
     if (pthread_mutex_trylock(&fence->nudge_lock) != 0)
         return;
     bool is_due = g_get_monotonic_time() >= fence->next_nudge_at;
-    g_autoptr(PGresult) done = is_due ? run(fence, &fence->nudging, NUDGE, false, deadline) : NULL;
+    g_autoptr(PGresult) done = is_due ? run(fence, &fence->nudging, NUDGE, false, patience) : NULL;
     if (done)
         note_flushed(fence, target);
-    else if (is_due && !fence->nudging)
+    else if (is_due && !fence->nudging && !is_cancelled(patience.cancelled))
         fence->next_nudge_at = g_get_monotonic_time() + MICROS_AFTER_FAILED_NUDGE;
     pthread_mutex_unlock(&fence->nudge_lock);
 }
 
 PGresult *fence_inspect(Fence *fence) {
     LOCKED(&fence->nudge_lock);
-    return run(fence, &fence->nudging, INSPECT, false, g_get_monotonic_time() + fence->timeout);
+    return run(fence, &fence->nudging, INSPECT, false,
+               patience_until(fence, g_get_monotonic_time() + fence->timeout, NULL));
 }
 
-bool fence_reach(Fence *fence, Lsn target, Lsn flushed, int64_t deadline) {
+bool fence_reach(Fence *fence, Lsn target, Lsn flushed, int64_t deadline, const atomic_bool *cancelled) {
     note_flushed(fence, flushed);
     for (int64_t pause = MICROS_BEFORE_NUDGE;; pause = MICROS_BETWEEN_NUDGES) {
         if (progress_wait(fence->progress, target, MIN(deadline, g_get_monotonic_time() + pause)))
             return true;
-        if (*progress_has_ended(fence->progress) || g_get_monotonic_time() >= deadline)
+        if (*progress_has_ended(fence->progress) || is_cancelled(cancelled) || g_get_monotonic_time() >= deadline)
             return false;
         if (fence->flushed < target)
-            nudge(fence, target, deadline);
+            nudge(fence, target, patience_until(fence, deadline, cancelled));
     }
 }
 
 /* Called with the lock. */
-static bool get_answer(Fence *fence, int64_t since, int64_t deadline) {
+static bool get_answer(Fence *fence, int64_t since, Patience patience) {
     while (fence->last.asked_at <= since) {
         if (fence->is_asking) {
-            if (!wait_until(&fence->answered, &fence->lock, deadline))
+            if (!wait_unless(patience.cancelled, &fence->answered, &fence->lock, patience.deadline))
                 return false;
             continue;
         }
@@ -226,7 +229,7 @@ static bool get_answer(Fence *fence, int64_t since, int64_t deadline) {
         Answer answer = {is_sent ? fence->sent_ahead_at : g_get_monotonic_time(), fence->last.target};
         fence->sent_ahead_at = 0;
         pthread_mutex_unlock(&fence->lock);
-        bool is_answered = ask(fence, is_sent, &answer.target, deadline);
+        bool is_answered = ask(fence, is_sent, &answer.target, patience);
         pthread_mutex_lock(&fence->lock);
         fence->is_asking = false;
         pthread_cond_broadcast(&fence->answered);
@@ -250,7 +253,7 @@ bool fence_ask_ahead(Fence *fence, int64_t since) {
     return true;
 }
 
-bool fence_pass(Fence *fence, int64_t since) {
+bool fence_pass(Fence *fence, int64_t since, const atomic_bool *cancelled) {
     int64_t deadline = g_get_monotonic_time() + fence->timeout;
     Answer answer;
     {
@@ -258,12 +261,14 @@ bool fence_pass(Fence *fence, int64_t since) {
         if (fence->passed_as_of > since)
             return !*progress_has_ended(fence->progress);
         /* Rather than have every request wait out the time-out in turn. */
-        if (progress_position(fence->progress) < fence->overdue || !get_answer(fence, since, deadline))
+        if (progress_position(fence->progress) < fence->overdue ||
+            !get_answer(fence, since, patience_until(fence, deadline, cancelled)))
             return false;
         answer = fence->last;
     }
-    if (!fence_reach(fence, answer.target, 0, deadline)) {
-        fence->overdue = MIN(answer.target, fence->flushed);
+    if (!fence_reach(fence, answer.target, 0, deadline, cancelled)) {
+        if (!is_cancelled(cancelled))
+            fence->overdue = MIN(answer.target, fence->flushed);
         return false;
     }
     LOCKED(&fence->lock);

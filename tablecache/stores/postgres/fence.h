@@ -23,13 +23,13 @@ typedef struct Fence Fence;
 Fence *fence_new(PostgresPool *pool, Progress *progress, const ServerIdentity *server, int64_t timeout);
 void fence_free(Fence *fence);
 
-/* `since` is on the monotonic clock. False if the feed has ended, or is too far behind. */
-bool fence_pass(Fence *fence, int64_t since);
+/* `since` is on the monotonic clock. False if the feed has ended, or is too far behind, or the flag is set. */
+bool fence_pass(Fence *fence, int64_t since, const atomic_bool *cancelled);
 /* Gets the question on its way without waiting, for a later fence_pass. False if that has nothing to wait for, or will
  * fail at once. */
 bool fence_ask_ahead(Fence *fence, int64_t since);
 /* Waits for one position, which the server may have to be made to flush. */
-bool fence_reach(Fence *fence, Lsn target, Lsn flushed, int64_t deadline);
+bool fence_reach(Fence *fence, Lsn target, Lsn flushed, int64_t deadline, const atomic_bool *cancelled);
 
 enum { INSPECTED_STANDBY, INSPECTED_ROLES, INSPECTED_FLUSHED };
 

@@ -7,7 +7,9 @@
  *   5. Once the stream has passed the log's end as of the snapshot, the changes that it did not see are applied. */
 #include "tablecache/stores/postgres/load.h"
 
+#include "tablecache/live/track.h"
 #include "tablecache/stores/postgres/copy.h"
+#include "tablecache/stores/postgres/errands.h"
 #include "tablecache/stores/postgres/load_sql.h"
 
 enum {
@@ -29,6 +31,7 @@ typedef struct {
     size_t given_column;
     const char *select;
     TransactionList unseen;
+    const atomic_bool *was_deserted; /* optional */
 
     Outcome outcome;
     Snapshot snapshot;
@@ -36,7 +39,7 @@ typedef struct {
 } Copy;
 
 static Patience while_following(const Copy *copy) {
-    return (Patience){INT64_MAX, progress_has_ended(copy->feed->progress)};
+    return (Patience){INT64_MAX, progress_has_ended(copy->feed->progress), NULL};
 }
 
 static PGresult *execute(const Copy *copy, PGconn *connection, const char *sql) {
@@ -70,8 +73,13 @@ static bool take_snapshot(Copy *copy, PGconn *connection) {
         " set_config('row_security', 'off', true), set_config('jit', 'off', true), " TEXT_FORM_SETTINGS("true"),
         load_sql_tables(copy->load.table, copy->arena), feed->server.is_ours_sql);
     int64_t deadline = g_get_monotonic_time() + SNAPSHOT_PATIENCE_MICROS;
+    Patience while_wanted = {INT64_MAX, progress_has_ended(feed->progress), copy->was_deserted};
     for (gulong pause = RETRY_MICROS;; pause *= 2) {
-        g_autoptr(PGresult) row = execute(copy, connection, sql);
+        g_autoptr(PGresult) row = PQsendQuery(connection, sql) ? postgres_last_result(connection, while_wanted) : NULL;
+        if (!row && !may_go_on(copy->was_deserted, copy->error)) {
+            copy->outcome = COPY_PUT_OFF;
+            return false;
+        }
         if (PQntuples(row) != 1) {
             refuse(copy, row);
             return false;
@@ -156,13 +164,13 @@ static Slice *copy_slice(Copy *copy) {
     Feed *feed = copy->feed;
     int64_t started = g_get_monotonic_time();
     copy->unseen = progress_unseen(feed->progress, copy->arena);
-    if (!postgres_use(feed->pool, use_connection, copy, copy->error))
+    if (!postgres_use(feed->pool, use_connection, copy, copy->was_deserted, copy->error))
         copy->outcome = COPY_PUT_OFF;
     Slice *slice = copy->outcome == COPIED ? slice_from_load(&copy->load, 0, NULL, copy->error) : NULL;
     if (copy->outcome == COPIED && !slice)
         refuse_size(copy);
     int64_t now = g_get_monotonic_time();
-    if (slice && !fence_reach(feed->fence, copy->end, copy->flushed, now + MAX(feed->timeout, now - started))) {
+    if (slice && !fence_reach(feed->fence, copy->end, copy->flushed, now + MAX(feed->timeout, now - started), NULL)) {
         put_off(copy, "the feed is behind");
         g_clear_pointer(&slice, slice_free);
     }
@@ -184,38 +192,75 @@ static bool can_be_followed(const Slice *slice, const Table *table, const SliceK
     return copy->outcome == COPIED;
 }
 
-const Slice *load_slice(Feed *feed, const MirrorSpec *spec, const Verdict *verdict, const Value *root,
-                        const Slice *parent, IndexList columns, const SliceKey *key, Error *error) {
-    Track *track = replica_start_track(feed->replica, feed->tag, spec, root, parent, columns);
-    if (!track) {
-        error_set(error, ERROR_CANCELLED, "the rows of table \"%s\" keep changing hands", spec->table->name);
-        return NULL;
-    }
-    const Table *table = track_table(track);
+typedef struct {
+    Copy copy; /* whose arena holds all this */
+    Track *track;
+    Flight *flight;
+    Error error;
+} Loading;
+
+static void fail_to_join(const Table *table, Error *error) {
+    error_set(error, ERROR_GONE, "the rows of table \"%s\" keep changing hands", table->name);
+}
+
+static const Slice *make_slice(Copy *copy, Track *track, const SliceKey *key) {
+    const Table *table = copy->load.table;
     int64_t started = g_get_monotonic_time();
-    Copy copy = {.feed = feed,
-                 .verdict = verdict,
-                 .arena = arena_new(),
-                 .error = error,
-                 .load = {.table = table, .root = root, .columns = columns},
-                 .given_column = root ? table->root_column : NO_COLUMN};
-    copy.select = load_sql_rows(&copy.load, copy.given_column, copy.arena);
-    Slice *slice = copy_slice(&copy);
-    if (slice && !can_be_followed(slice, table, key, &copy))
+    Slice *slice = copy_slice(copy);
+    if (slice && !can_be_followed(slice, table, key, copy))
         g_clear_pointer(&slice, slice_free);
-    if (copy.outcome == COPY_REFUSED && !*progress_has_ended(feed->progress))
-        slice = slice_marker(table->schema, VERSION_OPEN, error);
+    if (copy->outcome == COPY_REFUSED && !*progress_has_ended(copy->feed->progress))
+        slice = slice_marker(table->schema, VERSION_OPEN, copy->error);
     int64_t now = g_get_monotonic_time();
     if (slice)
         slice->retry_at = now + MAX(SHORTEST_PAUSE_MICROS, (now - started) * PAUSE_PER_LOAD);
-    if (copy.outcome != COPIED) {
+    if (copy->outcome != COPIED) {
         replica_abandon_track(track);
-    } else if (!replica_finish_track(track, slice, key, (LoadView){sees, &copy.snapshot})) {
-        error_set(error, ERROR_CANCELLED, "the rows of table \"%s\" keep changing hands", spec->table->name);
+    } else if (!replica_finish_track(track, slice, key, (LoadView){sees, &copy->snapshot})) {
+        fail_to_join(table, copy->error);
         slice_release(g_steal_pointer(&slice));
     }
-    arena_free(copy.arena);
     return slice;
+}
+
+static void *run_load(void *context) {
+    Loading *loading = context;
+    Replica *replica = loading->copy.feed->replica;
+    const Slice *slice = make_slice(&loading->copy, loading->track, flight_key(loading->flight));
+    flight_land(loading->flight, slice, &loading->error);
+    arena_free(loading->copy.arena);
+    replica_end_load(replica);
+    return NULL;
+}
+
+void load_slice(Feed *feed, const MirrorSpec *spec, const Verdict *verdict, const Value *root, const Slice *parent,
+                IndexList columns, Flight *flight) {
+    Track *track = replica_start_track(feed->replica, feed->tag, spec, root, parent, columns);
+    if (!track) {
+        Error error;
+        fail_to_join(spec->table, &error);
+        flight_land(flight, NULL, &error);
+        return;
+    }
+    const Table *table = track_table(track);
+    Arena *arena = arena_new();
+    arena_on_free(arena, feed_release, feed_retain(feed));
+    arena_adopt(arena, arena_retain(verdict->arena));
+    schema_hold(table->schema, arena);
+    LIST_DETACH(arena, columns);
+    Loading *loading = ARENA_NEW(arena, Loading);
+    loading->track = track;
+    loading->flight = flight;
+    Copy *copy = &loading->copy;
+    *copy = (Copy){.feed = feed,
+                   .verdict = verdict,
+                   .arena = arena,
+                   .error = &loading->error,
+                   .load = {.table = table, .root = track->root, .columns = columns},
+                   .given_column = root ? table->root_column : NO_COLUMN,
+                   .was_deserted = flight_was_deserted(flight)};
+    copy->select = load_sql_rows(&copy->load, copy->given_column, arena);
+    thread_start_detached(run_load, loading);
 }
 
 bool load_strays(Feed *feed) {

@@ -76,8 +76,8 @@ static const Way *way_of(const Pin *pin, const Store *store, const Table *table)
 /* Makes sure that the plan's descriptions hold after so many definitions, and that all it reads can be cached. */
 static bool find_ways(Pin *pin, uint64_t definitions) {
     pin->definitions = definitions;
-    if (!verdicts_find(pin->feed->verdicts, pin->tables, definitions, pin->arena, &pin->verdicts, pin->outdated,
-                       pin->error))
+    if (!verdicts_find(pin->feed->verdicts, pin->tables, definitions, pin->pinning->cancelled, pin->arena,
+                       &pin->verdicts, pin->outdated, pin->error))
         return false;
     LIST_EACH(read, pin->pinning->reads) {
         const Way *way = pin->ways[read_index] = way_of(pin, read->store, read->table);
@@ -101,22 +101,25 @@ typedef struct {
 
 static const Slice *obtain(Pin *pin, const Way *way, const SliceRead *read, const Value *root, Error *error);
 
-static const Slice *load(void *context, const Slice *replaced, Error *error) {
+static void start_load(void *context, Flight *flight, const Slice *replaced) {
     const Wanted *wanted = context;
     const Way *way = wanted->way;
     Pin *pin = wanted->pin;
     const Slice *parent = NULL;
     if (wanted->root && way->parent) {
-        parent = obtain(pin, way->parent, &(SliceRead){.table = way->parent->spec.table}, wanted->root, error);
-        if (!parent)
-            return NULL;
+        Error error;
+        parent = obtain(pin, way->parent, &(SliceRead){.table = way->parent->spec.table}, wanted->root, &error);
+        if (!parent) {
+            flight_land(flight, NULL, &error);
+            return;
+        }
     }
     IndexList candidates = columns_to_load(wanted->read, replaced, pin->arena), columns = {0};
     LIST_EACH(column, candidates)
         if (!facts_column_obstacle(way->verdict->facts, way->spec.table, column, pin->arena).reason)
             LIST_PUSH(pin->arena, columns, column);
     columns_merge(&columns, way->spec.key, pin->arena);
-    return load_slice(pin->feed, &way->spec, way->strictest, wanted->root, parent, columns, &wanted->need.key, error);
+    load_slice(pin->feed, &way->spec, way->strictest, wanted->root, parent, columns, flight);
 }
 
 static bool serves(const Slice *slice, IndexList columns, Error *error) {
@@ -140,11 +143,12 @@ static const Slice *obtain(Pin *pin, const Way *way, const SliceRead *read, cons
         return NULL;
     if (slice)
         shards_forget(cache, &wanted.need.key, slice);
-    slice = slice_kept_by(shards_obtain(cache, &wanted.need, load, &wanted, error), pin->arena);
+    slice = slice_kept_by(shards_obtain(cache, &wanted.need, start_load, &wanted, pin->pinning->cancelled, error),
+                          pin->arena);
     return slice && serves(slice, read->columns, error) ? slice : NULL;
 }
 
-static bool obtain_slices_of(Pin *pin, size_t position) {
+static bool obtain_slices_of(Pin *pin, size_t position, size_t *listed_bytes) {
     const SliceRead *read = pin->pinning->reads.items[position];
     const Way *way = pin->ways[position];
     bool is_by_root = read->roots && way->is_by_root;
@@ -152,7 +156,10 @@ static bool obtain_slices_of(Pin *pin, size_t position) {
     pin->slices[position].count = 0;
     for (size_t i = 0; i < roots.count; i++) {
         const Slice *slice = obtain(pin, way, read, is_by_root ? &roots.items[i] : NULL, pin->error);
-        if (!slice)
+        if (!slice || !may_go_on(pin->pinning->cancelled, pin->error))
+            return false;
+        *listed_bytes += roots.count > 1 ? slice->bytes : 0;
+        if (!shards_may_pin(pin->pinning->cache, *listed_bytes, ERROR_NOT_CACHED, pin->error))
             return false;
         LIST_PUSH(pin->arena, pin->slices[position], slice);
     }
@@ -160,8 +167,9 @@ static bool obtain_slices_of(Pin *pin, size_t position) {
 }
 
 static bool obtain_slices(Pin *pin) {
+    size_t listed_bytes = 0;
     for (size_t i = 0; i < pin->pinning->reads.count; i++)
-        if (!obtain_slices_of(pin, i))
+        if (!obtain_slices_of(pin, i, &listed_bytes))
             return false;
     return true;
 }
@@ -190,7 +198,8 @@ static bool pass_fence(const Pin *pin) {
     if (moment->kind == MOMENT_MARKED)
         return true;
     int64_t started = g_get_monotonic_time();
-    bool is_passed = fence_pass(pin->feed->fence, pin->pinning->started_at - moment->staleness);
+    bool is_passed =
+        fence_pass(pin->feed->fence, pin->pinning->started_at - moment->staleness, pin->pinning->cancelled);
     *pin->pinning->fence_micros += g_get_monotonic_time() - started;
     if (is_passed)
         return true;
@@ -262,7 +271,7 @@ static bool pin_slices(Pin *pin, const Version *past) {
         if (present.definitions != pin->definitions && !find_ways(pin, present.definitions))
             return false;
         if (!obtain_slices(pin)) {
-            if (pin->error->code != ERROR_CANCELLED)
+            if (pin->error->code != ERROR_GONE)
                 return false;
             continue;
         }

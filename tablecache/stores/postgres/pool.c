@@ -1,6 +1,6 @@
 #include "tablecache/stores/postgres/pool.h"
 
-#include "base/locks.h"
+#include "tablecache/stores/postgres/errands.h"
 
 #include <poll.h>
 #include <stdint.h>
@@ -65,6 +65,7 @@ void postgres_pool_close_idle(PostgresPool *pool) {
 
 void postgres_pool_free(PostgresPool *pool) {
     postgres_pool_close_idle(pool);
+    errands_await();
     pthread_cond_destroy(&pool->has_room);
     pthread_mutex_destroy(&pool->lock);
     g_free(pool->url);
@@ -77,7 +78,7 @@ static void ignore_notice(void *context, const char *message) {
     (void)message;
 }
 
-PGconn *postgres_connect(const PostgresPool *pool, bool for_replication) {
+PGconn *postgres_connect(const PostgresPool *pool, bool for_replication, const atomic_bool *cancelled) {
     /* What comes before the URL is a default that it may override. The keepalives notice a vanished host in a minute.
      */
     const char *const settings[][2] = {
@@ -93,26 +94,31 @@ PGconn *postgres_connect(const PostgresPool *pool, bool for_replication) {
     const char *keywords[G_N_ELEMENTS(settings) + 1] = {0}, *values[G_N_ELEMENTS(settings) + 1] = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         keywords[i] = settings[i][0];
-        values[i] = settings[i][1];
+        values[i] = settings[i][1] ? settings[i][1] : ""; /* which libpq passes over */
     }
-    PGconn *connection = PQconnectdbParams(keywords, values, true);
+    PGconn *connection = errand_connect(keywords, values, cancelled);
     PQsetNoticeProcessor(connection, ignore_notice, NULL);
     return connection;
 }
 
 /* Takes one of the pool's places, and the idle connection in it if there is one. */
-static bool take_place(PostgresPool *pool, size_t places, PGconn **connection, Error *error) {
+static bool take_place(PostgresPool *pool, size_t places, PGconn **connection, const atomic_bool *cancelled,
+                       Error *error) {
+    if (!may_go_on(cancelled, error))
+        return false;
     gint64 deadline = g_get_monotonic_time() + LONGEST_WAIT_SECONDS * G_TIME_SPAN_SECOND;
     pthread_mutex_lock(&pool->lock);
-    while (pool->busy_count >= places && wait_until(&pool->has_room, &pool->lock, deadline))
+    while (pool->busy_count >= places && wait_unless(cancelled, &pool->has_room, &pool->lock, deadline))
         continue;
     bool has_place = pool->busy_count < places;
     pool->busy_count += has_place;
     *connection = has_place ? g_queue_pop_head(&pool->idle) : NULL;
     pthread_mutex_unlock(&pool->lock);
-    return has_place || error_set(error, ERROR_STORE_UNREACHABLE,
-                                  "all %d connections to source \"%s\" have been busy for %d seconds", MOST_CONNECTIONS,
-                                  pool->source, LONGEST_WAIT_SECONDS);
+    if (has_place || !may_go_on(cancelled, error))
+        return has_place;
+    return error_set(error, ERROR_STORE_UNREACHABLE,
+                     "all %d connections to source \"%s\" have been busy for %d seconds", MOST_CONNECTIONS,
+                     pool->source, LONGEST_WAIT_SECONDS);
 }
 
 static void leave_place(PostgresPool *pool, PGconn *connection) {
@@ -120,7 +126,7 @@ static void leave_place(PostgresPool *pool, PGconn *connection) {
     if (connection)
         g_queue_push_head(&pool->idle, connection);
     pool->busy_count--;
-    pthread_cond_signal(&pool->has_room);
+    pthread_cond_broadcast(&pool->has_room); /* one that was woken alone might be giving up */
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -164,7 +170,8 @@ static bool exchange(PGconn *connection, void *context) {
     PostgresStatement *statements = batch->statements;
     size_t count = batch->count;
     bool opens_transaction = g_str_has_prefix(statements[0].sql, "BEGIN");
-    bool is_well = PQenterPipelineMode(connection);
+    /* A server that waits for a lock reads no more, and sending must not block on that. */
+    bool is_well = PQsetnonblocking(connection, true) == 0 && PQenterPipelineMode(connection);
     for (size_t i = 0; is_well && i < count; i++)
         is_well = send_statement(connection, statements[i].sql, statements[i].parameters);
     is_well = is_well && PQpipelineSync(connection);
@@ -179,7 +186,7 @@ static bool exchange(PGconn *connection, void *context) {
     if (opens_transaction)
         is_well = is_well && receive_status(connection, PGRES_COMMAND_OK, batch) &&
                   receive_status(connection, PGRES_PIPELINE_SYNC, batch);
-    return is_well && PQexitPipelineMode(connection);
+    return is_well && PQexitPipelineMode(connection) && PQsetnonblocking(connection, false) == 0;
 }
 
 bool postgres_report_lost(const PostgresPool *pool, const PGconn *connection, Error *error) {
@@ -190,44 +197,61 @@ bool postgres_report_lost(const PostgresPool *pool, const PGconn *connection, Er
                       pool->source);
 }
 
-static bool use_place(PostgresPool *pool, size_t places, PostgresWork *work, void *context, Error *error) {
+static void discard(PGconn *connection) {
+    if (PQtransactionStatus(connection) == PQTRANS_ACTIVE)
+        errand_cancel(connection);
+    else
+        PQfinish(connection);
+}
+
+static bool is_still_wanted(const PostgresPool *pool, const atomic_bool *cancelled, Error *error) {
+    return may_go_on(cancelled, error) &&
+           (!pool->is_closing || error_set(error, ERROR_STORE_UNREACHABLE, "the gateway is stopping"));
+}
+
+static bool use_place(PostgresPool *pool, size_t places, PostgresWork *work, void *context,
+                      const atomic_bool *cancelled, Error *error) {
     PGconn *connection;
-    if (!take_place(pool, places, &connection, error))
+    if (!take_place(pool, places, &connection, cancelled, error))
         return false;
     /* An idle connection may have died. Nothing was changed, so a new one can start over. */
     bool is_done = connection && work(connection, context);
-    if (!is_done && pool->is_closing) {
-        error_set(error, ERROR_STORE_UNREACHABLE, "the gateway is stopping");
-    } else if (!is_done) {
+    if (!is_done && is_still_wanted(pool, cancelled, error)) {
         PQfinish(connection);
-        connection = postgres_connect(pool, false);
-        is_done = (PQstatus(connection) == CONNECTION_OK && work(connection, context)) ||
-                  postgres_report_lost(pool, connection, error);
+        connection = postgres_connect(pool, false, cancelled);
+        is_done = PQstatus(connection) == CONNECTION_OK && work(connection, context);
+        if (!is_done && is_still_wanted(pool, cancelled, error))
+            postgres_report_lost(pool, connection, error);
     }
     if (!is_done || PQtransactionStatus(connection) != PQTRANS_IDLE)
-        g_clear_pointer(&connection, PQfinish);
+        g_clear_pointer(&connection, discard);
     leave_place(pool, connection);
     return is_done;
 }
 
-bool postgres_use(PostgresPool *pool, PostgresWork *work, void *context, Error *error) {
-    return use_place(pool, MOST_CONNECTIONS, work, context, error);
+bool postgres_use(PostgresPool *pool, PostgresWork *work, void *context, const atomic_bool *cancelled, Error *error) {
+    return use_place(pool, MOST_CONNECTIONS, work, context, cancelled, error);
 }
 
-bool postgres_run(PostgresPool *pool, PostgresStatement *statements, size_t count, Arena *arena, Error *error) {
-    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing}};
-    return use_place(pool, MOST_CONNECTIONS, exchange, &batch, error);
+bool postgres_run(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
+                  Arena *arena, Error *error) {
+    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing, cancelled}};
+    return use_place(pool, MOST_CONNECTIONS, exchange, &batch, cancelled, error);
 }
 
-bool postgres_run_at_once(PostgresPool *pool, PostgresStatement *statements, size_t count, Arena *arena, Error *error) {
-    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing}};
-    return use_place(pool, SIZE_MAX, exchange, &batch, error);
+bool postgres_run_at_once(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
+                          Arena *arena, Error *error) {
+    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing, cancelled}};
+    return use_place(pool, SIZE_MAX, exchange, &batch, cancelled, error);
 }
 
 bool postgres_await(PGconn *connection, Patience patience) {
-    struct pollfd input = {.fd = PQsocket(connection), .events = POLLIN};
-    for (int64_t left; input.fd >= 0 && !*patience.gives_up && (left = patience.deadline - g_get_monotonic_time()) > 0;)
-        if (ppoll(&input, 1, &(struct timespec){.tv_nsec = MIN(left, GLANCE_MICROS) * 1000}, NULL) > 0)
+    bool has_unsent = PQisnonblocking(connection) && PQflush(connection) > 0;
+    struct pollfd input = {.fd = PQsocket(connection), .events = POLLIN | (has_unsent ? POLLOUT : 0)};
+    int64_t glance = patience.cancelled ? CANCELLATION_GLANCE_MICROS : GLANCE_MICROS;
+    for (int64_t left; input.fd >= 0 && !*patience.gives_up && !is_cancelled(patience.cancelled) &&
+                       (left = patience.deadline - g_get_monotonic_time()) > 0;)
+        if (ppoll(&input, 1, &(struct timespec){.tv_nsec = MIN(left, glance) * 1000}, NULL) > 0)
             return PQconsumeInput(connection);
     return false;
 }
@@ -281,8 +305,10 @@ bool postgres_succeeded(const PostgresPool *pool, const PGresult *result, Error 
                      pool->source, message ? message : PQresultErrorMessage(result));
 }
 
-const PGresult *postgres_fetch(PostgresPool *pool, const char *sql, StringList parameters, Arena *arena, Error *error) {
+const PGresult *postgres_fetch(PostgresPool *pool, const char *sql, StringList parameters, const atomic_bool *cancelled,
+                               Arena *arena, Error *error) {
     PostgresStatement statement = {.sql = sql, .parameters = parameters};
-    bool is_done = postgres_run(pool, &statement, 1, arena, error) && postgres_succeeded(pool, statement.result, error);
+    bool is_done =
+        postgres_run(pool, &statement, 1, cancelled, arena, error) && postgres_succeeded(pool, statement.result, error);
     return is_done ? statement.result : NULL;
 }

@@ -1,12 +1,11 @@
 /* Connections to one PostgreSQL database, and batches of statements that cost one round trip. */
 #pragma once
 
-#include "base/error.h"
+#include "base/cancellation.h"
 #include "base/list.h"
 
 #include <glib.h>
 #include <libpq-fe.h>
-#include <stdatomic.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
@@ -33,27 +32,32 @@ typedef struct {
 } PostgresStatement;
 
 /* Runs statements that change nothing, in order, and ends any transaction that they leave open. After a statement
- * fails the rest are skipped: see postgres_succeeded. False only if the server did not answer. */
-bool postgres_run(PostgresPool *pool, PostgresStatement *statements, size_t count, Arena *arena, Error *error);
+ * fails the rest are skipped: see postgres_succeeded. False only if the server did not answer, or with ERROR_CANCELLED
+ * once the flag is set; the server is then told to stop. */
+bool postgres_run(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
+                  Arena *arena, Error *error);
 /* The same, even if all of the pool's connections are busy. The caller must bound how many it runs. */
-bool postgres_run_at_once(PostgresPool *pool, PostgresStatement *statements, size_t count, Arena *arena, Error *error);
+bool postgres_run_at_once(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
+                          Arena *arena, Error *error);
 bool postgres_succeeded(const PostgresPool *pool, const PGresult *result, Error *error);
 /* One statement, which must succeed. */
-const PGresult *postgres_fetch(PostgresPool *pool, const char *sql, StringList parameters, Arena *arena, Error *error);
+const PGresult *postgres_fetch(PostgresPool *pool, const char *sql, StringList parameters, const atomic_bool *cancelled,
+                               Arena *arena, Error *error);
 
 typedef bool PostgresWork(PGconn *connection, void *context);
 
 /* Lends a connection to `work`, which changes nothing and returns false if the connection failed; it may then be run
- * again on a new one. A connection that it leaves busy is closed. */
-bool postgres_use(PostgresPool *pool, PostgresWork *work, void *context, Error *error);
-/* One of the caller's own, outside the pool. Check its status. */
-PGconn *postgres_connect(const PostgresPool *pool, bool for_replication);
+ * again on a new one. A statement that it leaves running is cancelled. */
+bool postgres_use(PostgresPool *pool, PostgresWork *work, void *context, const atomic_bool *cancelled, Error *error);
+/* One of the caller's own, outside the pool. Check its status, which is bad if it was cancelled. */
+PGconn *postgres_connect(const PostgresPool *pool, bool for_replication, const atomic_bool *cancelled);
 /* Sets ERROR_STORE_UNREACHABLE with the connection's reason, and returns false. */
 bool postgres_report_lost(const PostgresPool *pool, const PGconn *connection, Error *error);
 
 typedef struct {
     int64_t deadline; /* on the monotonic clock */
     const atomic_bool *gives_up;
+    const atomic_bool *cancelled; /* optional, and heeded sooner */
 } Patience;
 
 /* Waits for more input and reads it. False if patience runs out or the connection fails. */

@@ -148,7 +148,7 @@ StepOutcome setup_run(PostgresPool *pool, const SetupStep *step, Arena *arena, E
     StringList transaction = as_transaction(step, arena);
     LIST_EACH(sql, transaction)
         LIST_PUSH(arena, statements, (PostgresStatement){.sql = sql});
-    if (!postgres_run(pool, statements.items, statements.count, arena, error))
+    if (!postgres_run(pool, statements.items, statements.count, NULL, arena, error))
         return STEP_FAILED;
     LIST_EACH(statement, statements)
         if (!postgres_succeeded(pool, statement.result, error))

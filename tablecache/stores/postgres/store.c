@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     PostgresStore *store;
     Arena *arena;
+    const atomic_bool *cancelled;
     PostgresTableList tables; /* that it has described */
     bool is_confirmed;        /* each was read from the catalog, or checked against it, during the session */
     Feed *feed;               /* or NULL */
@@ -38,6 +39,10 @@ static const char settings_sql[] =
 
 static void release_table(void *table) {
     schema_release(((const PostgresTable *)table)->schema);
+}
+
+static void heed(void *session, const atomic_bool *cancelled) {
+    ((Session *)session)->cancelled = cancelled;
 }
 
 static void *begin(Store *store, Arena *arena) {
@@ -74,7 +79,8 @@ static const TableSchema *describe(void *context, const char *namespace, const c
     session->is_confirmed &= !table;
     if (!table) {
         PostgresStore *store = session->store;
-        table = postgres_describe(store->pool, store->store.name, namespace, name, session->arena, error);
+        table = postgres_describe(store->pool, store->store.name, namespace, name, session->cancelled, session->arena,
+                                  error);
         if (!table)
             return NULL;
         table = remembered(session, key, table);
@@ -110,7 +116,7 @@ static bool check_fingerprints(Session *session, const PGresult *fingerprints, E
 
 static bool check_catalog(Session *session, Error *error) {
     PostgresStatement statement = postgres_fingerprint_statement(session->tables, session->arena);
-    return postgres_run(session->store->pool, &statement, 1, session->arena, error) &&
+    return postgres_run(session->store->pool, &statement, 1, session->cancelled, session->arena, error) &&
            check_fingerprints(session, statement.result, error);
 }
 
@@ -120,16 +126,18 @@ static bool confirm(void *context, Error *error) {
 }
 
 /* Text is borrowed from `rows`. */
-static bool read_column(const PGresult *rows, int column, Type type, Arena *arena, Vector *vector, Error *error) {
+static bool read_column(const PGresult *rows, int column, Type type, const Session *session, Vector *vector,
+                        Error *error) {
     int count = PQntuples(rows);
     Value *values = g_new(Value, count);
     bool is_good = true;
     for (int row = 0; is_good && row < count; row++) {
         values[row] = (Value){.type = type, .is_null = true};
         Text text = {PQgetvalue(rows, row, column), PQgetlength(rows, row, column)};
-        is_good = PQgetisnull(rows, row, column) || value_parse(type, text, time_zone_utc(), &values[row], error);
+        is_good = may_go_on(session->cancelled, error) &&
+                  (PQgetisnull(rows, row, column) || value_parse(type, text, time_zone_utc(), &values[row], error));
     }
-    is_good = is_good && vector_from_values(arena, type, values, count, vector, error);
+    is_good = is_good && vector_from_values(session->arena, type, values, count, vector, error);
     g_free(values);
     if (is_good)
         return true;
@@ -140,12 +148,12 @@ static bool read_column(const PGresult *rows, int column, Type type, Arena *aren
     return false;
 }
 
-static bool read_rows(const PGresult *rows, StoreQuery *query, Arena *arena, Error *error) {
+static bool read_rows(const PGresult *rows, StoreQuery *query, const Session *session, Error *error) {
     query->rows = (Batch){.row_count = PQntuples(rows),
                           .column_count = query->column_count,
-                          .columns = ARENA_ARRAY(arena, Vector, query->column_count)};
+                          .columns = ARENA_ARRAY(session->arena, Vector, query->column_count)};
     for (size_t i = 0; i < query->column_count; i++)
-        if (!read_column(rows, (int)i, query->types[i], arena, &query->rows.columns[i], error))
+        if (!read_column(rows, (int)i, query->types[i], session, &query->rows.columns[i], error))
             return false;
     return true;
 }
@@ -174,12 +182,13 @@ static bool run_queries(void *context, StoreQuery *queries, size_t count, int64_
     statements[AT_FINGERPRINTS] = postgres_fingerprint_statement(session->tables, arena);
     for (size_t i = 0; i < count; i++)
         statements[AT_QUERIES + i] = (PostgresStatement){.sql = queries[i].sql, .parameters = queries[i].parameters};
-    if (!postgres_run(pool, statements, AT_QUERIES + count, arena, error))
+    if (!postgres_run(pool, statements, AT_QUERIES + count, session->cancelled, arena, error))
         return false;
     if (PQresultStatus(statements[AT_LOCK].result) == PGRES_FATAL_ERROR) {
         /* Either a table is gone, or we may read it and not lock it, as through a view of some of its columns. */
         statements[AT_LOCK].sql = "";
-        if (!check_catalog(session, error) || !postgres_run(pool, statements, AT_QUERIES + count, arena, error))
+        if (!check_catalog(session, error) ||
+            !postgres_run(pool, statements, AT_QUERIES + count, session->cancelled, arena, error))
             return false;
     }
     if (!postgres_succeeded(pool, statements[AT_BEGIN].result, error) ||
@@ -188,7 +197,7 @@ static bool run_queries(void *context, StoreQuery *queries, size_t count, int64_
         return false;
     for (size_t i = 0; i < count; i++) {
         const PGresult *rows = statements[AT_QUERIES + i].result;
-        if (!postgres_succeeded(pool, rows, error) || !read_rows(rows, &queries[i], arena, error))
+        if (!postgres_succeeded(pool, rows, error) || !read_rows(rows, &queries[i], session, error))
             return false;
     }
     *time = strtoll(PQgetvalue(statements[AT_SETTINGS].result, 0, 0), NULL, 10);
@@ -229,7 +238,7 @@ static bool pin(void *context, Pinning *pinning, Error *error) {
 static bool ping(Store *base, Error *error) {
     PostgresStore *store = (PostgresStore *)base;
     Arena *arena = arena_new();
-    bool answers = postgres_fetch(store->pool, "SELECT", (StringList){0}, arena, error) != NULL;
+    bool answers = postgres_fetch(store->pool, "SELECT", (StringList){0}, NULL, arena, error) != NULL;
     arena_free(arena);
     if (answers && store->follower && follower_is_starting(store->follower))
         return error_set(error, ERROR_STORE_UNREACHABLE, "the feed of source \"%s\" is starting", base->name);
@@ -253,6 +262,7 @@ Store *postgres_store_open(const char *name, const char *url, const char *folder
     static const StoreMethods methods = {.close = close_store,
                                          .ping = ping,
                                          .begin = begin,
+                                         .heed = heed,
                                          .describe = describe,
                                          .confirm = confirm,
                                          .query = run_queries,

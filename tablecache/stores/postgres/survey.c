@@ -4,12 +4,13 @@
 
 static const TableFacts *fetch_facts(PostgresPool *pool, const char *source, const TableSchema *schema, Arena *arena,
                                      Error *error) {
-    const PostgresTable *table = postgres_describe(pool, source, schema->namespace, schema->name, arena, error);
+    const PostgresTable *table = postgres_describe(pool, source, schema->namespace, schema->name, NULL, arena, error);
     if (!table)
         return NULL;
     schema_release(schema_hold(table->schema, arena));
     PostgresStatement statements[] = {{.sql = "BEGIN"}, {.sql = "SET LOCAL jit = off"}, facts_statement(table, arena)};
-    if (!postgres_run(pool, statements, 3, arena, error) || !postgres_succeeded(pool, statements[2].result, error))
+    if (!postgres_run(pool, statements, 3, NULL, arena, error) ||
+        !postgres_succeeded(pool, statements[2].result, error))
         return NULL;
     const TableFacts *facts = facts_read(table, statements[2].result, arena);
     if (facts->fingerprint && table->schema->columns.count == schema->columns.count)

@@ -1,7 +1,5 @@
 #include "tablecache/stores/postgres/verdicts.h"
 
-#include "base/locks.h"
-
 #include <stdlib.h>
 
 enum { BPCHAR_TYPE = 1042, RETRY_MICROS = 1000 };
@@ -28,12 +26,13 @@ static void release_verdict(void *verdict) {
     arena_free(((Verdict *)verdict)->arena);
 }
 
-static bool note_digest(Verdicts *verdicts, const PGresult *state, Arena *arena, Error *error) {
+static bool note_digest(Verdicts *verdicts, const PGresult *state, const atomic_bool *cancelled, Arena *arena,
+                        Error *error) {
     if (g_strcmp0(verdicts->digest, PQgetvalue(state, 0, AT_DIGEST)) == 0)
         return true;
     PostgresPool *pool = verdicts->feed->pool;
     PostgresStatement id = {.sql = "SELECT pg_current_xact_id(), set_config('synchronous_commit', 'off', true)"};
-    if (!postgres_run_at_once(pool, &id, 1, arena, error))
+    if (!postgres_run_at_once(pool, &id, 1, cancelled, arena, error))
         return false;
     if (!postgres_succeeded(pool, id.result, error)) {
         error->code = ERROR_NOT_CACHED;
@@ -53,8 +52,8 @@ Verdicts *verdicts_new(Feed *feed, Error *error) {
     pthread_mutex_init(&verdicts->lock, NULL);
     pthread_mutex_init(&verdicts->examining, NULL);
     Arena *scratch = arena_new();
-    const PGresult *state = postgres_fetch(feed->pool, state_sql, (StringList){0}, scratch, error);
-    if (!state || !note_digest(verdicts, state, scratch, error))
+    const PGresult *state = postgres_fetch(feed->pool, state_sql, (StringList){0}, NULL, scratch, error);
+    if (!state || !note_digest(verdicts, state, NULL, scratch, error))
         g_clear_pointer(&verdicts, verdicts_free);
     arena_free(scratch);
     return verdicts;
@@ -122,7 +121,8 @@ enum { AT_BEGIN, AT_STATE, AT_FACTS };
 
 /* In a snapshot that sees every DDL which the stream has told of. Cached answers wait for this, so it does not queue
  * behind slow queries. */
-static const PostgresStatement *read_catalog(const Feed *feed, PostgresTableList tables, Arena *arena, Error *error) {
+static const PostgresStatement *read_catalog(const Feed *feed, PostgresTableList tables, const atomic_bool *cancelled,
+                                             Arena *arena, Error *error) {
     PostgresStatement *statements = ARENA_ARRAY(arena, PostgresStatement, AT_FACTS + tables.count);
     statements[AT_BEGIN].sql = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
     statements[AT_STATE].sql = state_sql;
@@ -131,7 +131,7 @@ static const PostgresStatement *read_catalog(const Feed *feed, PostgresTableList
     TransactionList unseen = progress_unseen(feed->progress, arena);
     int64_t deadline = g_get_monotonic_time() + SNAPSHOT_PATIENCE_MICROS;
     for (gulong pause = RETRY_MICROS; g_get_monotonic_time() < deadline; g_usleep(pause), pause *= 2) {
-        if (!postgres_run_at_once(feed->pool, statements, AT_FACTS + tables.count, arena, error))
+        if (!postgres_run_at_once(feed->pool, statements, AT_FACTS + tables.count, cancelled, arena, error))
             return NULL;
         for (size_t i = 0; i < AT_FACTS + tables.count; i++) {
             if (!postgres_succeeded(feed->pool, statements[i].result, error)) {
@@ -162,19 +162,21 @@ static PostgresTableList look_up(Verdicts *verdicts, PostgresTableList tables, u
     return missing;
 }
 
-bool verdicts_find(Verdicts *verdicts, PostgresTableList tables, uint64_t definitions, Arena *arena, VerdictList *found,
-                   PostgresTableList *outdated, Error *error) {
+bool verdicts_find(Verdicts *verdicts, PostgresTableList tables, uint64_t definitions, const atomic_bool *cancelled,
+                   Arena *arena, VerdictList *found, PostgresTableList *outdated, Error *error) {
     if (!look_up(verdicts, tables, definitions, arena, found).count)
         return true;
     int64_t deadline = g_get_monotonic_time() + verdicts->feed->timeout;
-    LOCKED(&verdicts->examining);
+    if (!lock_unless(cancelled, &verdicts->examining, error))
+        return false;
+    ALREADY_LOCKED(&verdicts->examining);
     PostgresTableList missing = look_up(verdicts, tables, definitions, arena, found);
     if (!missing.count)
         return true;
     if (g_get_monotonic_time() > deadline)
         return error_set(error, ERROR_NOT_CACHED, "the catalog is slow to answer");
-    const PostgresStatement *answers = read_catalog(verdicts->feed, missing, arena, error);
-    if (!answers || !note_digest(verdicts, answers[AT_STATE].result, arena, error))
+    const PostgresStatement *answers = read_catalog(verdicts->feed, missing, cancelled, arena, error);
+    if (!answers || !note_digest(verdicts, answers[AT_STATE].result, cancelled, arena, error))
         return false;
     LIST_EACH(table, missing)
         if (!judge(verdicts, table, answers[AT_FACTS + table_index].result, definitions))

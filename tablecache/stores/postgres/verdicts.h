@@ -26,8 +26,8 @@ void verdicts_free(Verdicts *verdicts);
 
 /* One for each table, good for the given count of definitions; they last as long as the arena. Tables that have changed
  * go to `outdated`, with ERROR_SCHEMA_CHANGED. */
-bool verdicts_find(Verdicts *verdicts, PostgresTableList tables, uint64_t definitions, Arena *arena, VerdictList *found,
-                   PostgresTableList *outdated, Error *error);
+bool verdicts_find(Verdicts *verdicts, PostgresTableList tables, uint64_t definitions, const atomic_bool *cancelled,
+                   Arena *arena, VerdictList *found, PostgresTableList *outdated, Error *error);
 void verdicts_forget(Verdicts *verdicts, const TableSchema *schema);
 
 /* How long it is worth taking new snapshots. A commit that waits for a standby may stay invisible for any time. */

@@ -1,8 +1,8 @@
 #include "tablecache/stores/sqlite/file.h"
 
+#include "base/cancellation.h"
+
 #include <errno.h>
-#include <glib.h>
-#include <pthread.h>
 #include <sys/stat.h>
 
 enum {
@@ -88,19 +88,19 @@ sqlite3_stmt *sqlite_file_prepare(const SqliteFile *file, sqlite3 *connection, c
 
 /* Looks again every millisecond. SQLite's own handler backs off, and so can miss every gap between a busy writer's
  * commits. */
-static int wait_for_writer(void *unused G_GNUC_UNUSED, int attempts) {
+static int wait_for_writer(void *cancelled, int attempts) {
     g_usleep(1000);
-    return attempts < BUSY_WAIT_MILLISECONDS;
+    return attempts < BUSY_WAIT_MILLISECONDS && !is_cancelled(cancelled);
 }
 
-static sqlite3 *open_connection(const SqliteFile *file, Error *error) {
+static sqlite3 *open_connection(const SqliteFile *file, const atomic_bool *cancelled, Error *error) {
     sqlite3 *connection = NULL;
     if (sqlite3_open_v2(file->path, &connection, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
         sqlite_file_fail(file, connection, error);
         sqlite3_close(connection);
         return NULL;
     }
-    sqlite3_busy_handler(connection, wait_for_writer, NULL);
+    sqlite3_busy_handler(connection, wait_for_writer, (void *)cancelled);
     return connection;
 }
 
@@ -178,7 +178,7 @@ static bool refresh_version(SqliteFile *file, Error *error) {
         if (!check_old_log_is_gone(file, error))
             return false;
         close_watcher(file);
-        file->watcher = open_connection(file, error);
+        file->watcher = open_connection(file, NULL, error);
     }
     if (!file->watcher || !read_header(file, &print, error) ||
         (has_log(&print) && !read_log_version(file, &print, error))) {
@@ -220,13 +220,14 @@ static Version unknown_version(SqliteFile *file) {
 }
 
 /* Connections are not kept for reuse: one that outlived a copy over the file would go on trusting its own pages. */
-sqlite3 *sqlite_file_snapshot(SqliteFile *file, Version *version, Error *error) {
+sqlite3 *sqlite_file_snapshot(SqliteFile *file, Version *version, const atomic_bool *cancelled, Error *error) {
     Version before, after;
-    sqlite3 *connection = sqlite_file_version(file, &before, error) ? open_connection(file, error) : NULL;
+    sqlite3 *connection = sqlite_file_version(file, &before, error) ? open_connection(file, cancelled, error) : NULL;
     if (!connection)
         return NULL;
     if (sqlite3_exec(connection, "BEGIN; PRAGMA schema_version", NULL, NULL, NULL) != SQLITE_OK) {
-        sqlite_file_fail(file, connection, error);
+        if (may_go_on(cancelled, error))
+            sqlite_file_fail(file, connection, error);
     } else if (sqlite_file_version(file, &after, error)) {
         *version = before == after ? before : unknown_version(file);
         return connection;

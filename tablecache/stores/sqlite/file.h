@@ -16,7 +16,7 @@ bool sqlite_file_version(SqliteFile *file, Version *version, Error *error);
 /* A version that nothing else has or will have. */
 Version sqlite_file_private_version(SqliteFile *file);
 /* A new connection inside a read transaction, and the version that it sees. End it with sqlite3_close. */
-sqlite3 *sqlite_file_snapshot(SqliteFile *file, Version *version, Error *error);
+sqlite3 *sqlite_file_snapshot(SqliteFile *file, Version *version, const atomic_bool *cancelled, Error *error);
 
 /* Reports the connection's last failure, and returns false. */
 bool sqlite_file_fail(const SqliteFile *file, sqlite3 *connection, Error *error);

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     SqliteStore *store;
     Arena *arena;
+    const atomic_bool *cancelled;
     Version version;           /* 0 until the first fence */
     sqlite3 *snapshot;         /* while held */
     LIST(SessionTable) tables; /* found to have their shape at `version` */
@@ -32,6 +33,10 @@ typedef struct {
 static void release(void *handle) {
     Session *session = handle;
     sqlite3_close(g_steal_pointer(&session->snapshot));
+}
+
+static void heed(void *session, const atomic_bool *cancelled) {
+    ((Session *)session)->cancelled = cancelled;
 }
 
 static void *begin(Store *store, Arena *arena) {
@@ -46,7 +51,7 @@ static bool take_snapshot(Session *session, Error *error) {
     if (session->snapshot)
         return true;
     Version version;
-    session->snapshot = sqlite_file_snapshot(session->store->file, &version, error);
+    session->snapshot = sqlite_file_snapshot(session->store->file, &version, session->cancelled, error);
     if (session->snapshot && version != session->version) {
         session->version = version;
         session->tables.count = 0;
@@ -162,7 +167,7 @@ static bool load(void *handle, SliceLoad *slice, Error *error) {
 
 static bool ping(Store *store, Error *error) {
     Version version;
-    sqlite3 *snapshot = sqlite_file_snapshot(((SqliteStore *)store)->file, &version, error);
+    sqlite3 *snapshot = sqlite_file_snapshot(((SqliteStore *)store)->file, &version, NULL, error);
     bool has_answered = snapshot != NULL;
     sqlite3_close(snapshot);
     return has_answered;
@@ -180,6 +185,7 @@ static const StoreMethods methods = {
     .close = close_store,
     .ping = ping,
     .begin = begin,
+    .heed = heed,
     .describe = describe,
     .fence = fence,
     .hold = hold,
