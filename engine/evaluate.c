@@ -10,6 +10,7 @@ Frame frame_new(const Binder *binder, Worker *worker, Arena *arena, size_t first
     return (Frame){.arena = arena,
                    .clock = &worker->run->job->arguments->clock,
                    .error = worker->error,
+                   .cancelled = worker->run->job->cancelled,
                    .first = first,
                    .count = count,
                    .rows = rows,
@@ -72,7 +73,8 @@ static bool call(Frame *frame, const Term *term, Vector *result) {
                                .clock = frame->clock,
                                .row_count = frame->count,
                                .arguments = arguments,
-                               .error = frame->error};
+                               .error = frame->error,
+                               .cancelled = frame->cancelled};
     if (!(term->operand_count == 1 && is_level(frame, term, arguments[0], result)) &&
         !term->function->kernel(&invocation, result))
         return false;

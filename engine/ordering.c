@@ -1,8 +1,9 @@
 #include "engine/ordering.h"
 
+#include "base/cancellation.h"
 #include "engine/concatenate.h"
 
-enum { FEW_ROWS = 32, RADIX_BITS = 8, RADIX_ROWS = 256 };
+enum { FEW_ROWS = 32, RADIX_BITS = 8, RADIX_ROWS = 256, ROWS_SORTED_AT_ONCE = 1 << 14 };
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
@@ -33,27 +34,50 @@ const int64_t *ordering_rough_words(Arena *arena, const Vector *vector) {
     return words;
 }
 
+/* A merge sort, since qsort cannot be stopped. Once the flag is set, `rows` may repeat some and lack others. */
+static void merge_sort(const Vector *vector, uint32_t *rows, uint32_t *spare, size_t count,
+                       const atomic_bool *cancelled) {
+    if (is_cancelled(cancelled))
+        return;
+    if (count <= ROWS_SORTED_AT_ONCE) {
+        vectors_sort_rows(vector, rows, count);
+        return;
+    }
+    size_t half = count / 2;
+    merge_sort(vector, rows, spare, half, cancelled);
+    merge_sort(vector, rows + half, spare, count - half, cancelled);
+    memcpy(spare, rows, half * sizeof *rows);
+    for (size_t left = 0, right = half; left < half && !is_cancelled(cancelled);) {
+        uint32_t *next = &rows[left + right - half];
+        *next =
+            right < count && vectors_compare_rows(vector, rows[right], spare[left]) < 0 ? rows[right++] : spare[left++];
+    }
+}
+
 /* Each row's place among the distinct values of a flat vector. */
-static uint32_t *ranks(Arena *arena, const Vector *vector) {
+static uint32_t *ranks(Arena *arena, const Vector *vector, const atomic_bool *cancelled) {
     uint32_t *order = rows_ascending(arena, 0, vector->length), *rank = BUFFER(arena, uint32_t, vector->length);
-    vectors_sort_rows(vector, order, vector->length);
-    for (size_t i = 0; i < vector->length; i++)
+    merge_sort(vector, order, rank, vector->length, cancelled);
+    for (size_t i = 0; i < vector->length; i++) {
+        if (is_cancelled(cancelled))
+            return memset(rank, 0, vector->length * sizeof *rank);
         rank[order[i]] = i ? rank[order[i - 1]] + (vectors_compare_rows(vector, order[i - 1], order[i]) != 0) : 0;
+    }
     return rank;
 }
 
-const int64_t *ordering_words(Arena *arena, const Vector *key) {
+const int64_t *ordering_words(Arena *arena, const Vector *key, const atomic_bool *cancelled) {
     Vector ranked = {.type = TYPE_INT, .storage = STORAGE_U32, .length = key->length};
     const Dictionary *dictionary = key->dictionary;
     if (dictionary && !vectors_has_sorted_codes(key) && dictionary->values.length < key->length) {
-        ranked.data =
-            (void *)rows_pick(arena, ranks(arena, &dictionary->values), vectors_ordinals(arena, key, 0), key->length);
+        ranked.data = (void *)rows_pick(arena, ranks(arena, &dictionary->values, cancelled),
+                                        vectors_ordinals(arena, key, 0), key->length);
         return vectors_words(arena, &ranked);
     }
     Vector vector = ordering_comparable(arena, key);
     if (!is_wide(&vector))
         return vectors_words(arena, &vector);
-    ranked.data = ranks(arena, &vector);
+    ranked.data = ranks(arena, &vector, cancelled);
     return vectors_words(arena, &ranked);
 }
 
@@ -73,7 +97,8 @@ static uint64_t *word_with_room(Ordering *ordering, unsigned bits) {
     return ordering->words.items[ordering->words.count - 1];
 }
 
-VECTORISED static void pack_key(Ordering *ordering, const SortKey *key, const Vector *values) {
+VECTORISED static void pack_key(Ordering *ordering, const SortKey *key, const Vector *values,
+                                const atomic_bool *cancelled) {
     Arena *arena = ordering->arena;
     size_t count = ordering->row_count;
     if (values->is_constant)
@@ -84,7 +109,7 @@ VECTORISED static void pack_key(Ordering *ordering, const SortKey *key, const Ve
         for (size_t i = 0; i < count; i++)
             words[i] = words[i] << 1 | (nulls[i] ^ flip);
     }
-    const int64_t *exact = ordering_words(arena, values);
+    const int64_t *exact = ordering_words(arena, values, cancelled);
     Vector measured = {.storage = STORAGE_I64, .length = count, .data = (void *)exact};
     vectors_measure(&measured);
     uint64_t least = measured.least, greatest = measured.greatest;
@@ -110,11 +135,13 @@ static void insertion_sort(Entry *entries, size_t count) {
 }
 
 /* Stable, from the highest bits that differ down. */
-static void radix_sort(Entry *entries, Entry *spare, size_t count) {
+static void radix_sort(Entry *entries, Entry *spare, size_t count, const atomic_bool *cancelled) {
     if (count <= FEW_ROWS) {
         insertion_sort(entries, count);
         return;
     }
+    if (is_cancelled(cancelled))
+        return;
     uint64_t differing = 0;
     bool is_sorted = true;
     for (size_t i = 1; i < count; i++) {
@@ -137,7 +164,7 @@ static void radix_sort(Entry *entries, Entry *spare, size_t count) {
     memcpy(entries, spare, count * sizeof *entries);
     for (uint32_t digit = 0, start = 0; shift && digit < digit_count; start = ends[digit++])
         if (ends[digit] - start > 1)
-            radix_sort(entries + start, spare, ends[digit] - start);
+            radix_sort(entries + start, spare, ends[digit] - start, cancelled);
 }
 
 /* What two rows differ in, given how they differ in the first word that is not the same. */
@@ -149,27 +176,30 @@ static uint8_t break_for(const Ordering *ordering, size_t word, uint64_t differi
 
 /* `breaks` lies beside `entries`, or is NULL. */
 static void sort_entries(const Ordering *ordering, Entry *entries, Entry *spare, uint8_t *breaks, size_t count,
-                         size_t word) {
+                         size_t word, const atomic_bool *cancelled) {
+    if (is_cancelled(cancelled))
+        return;
     const uint64_t *words = ordering->words.items[word];
     bool is_last = word + 1 == ordering->words.count;
     for (size_t i = 0; i < count; i++)
         entries[i].word = words[entries[i].row];
-    radix_sort(entries, spare, count);
-    for (size_t first = 0, end = 0; (breaks || !is_last) && first < count; first = end) {
+    radix_sort(entries, spare, count, cancelled);
+    for (size_t first = 0, end = 0; (breaks || !is_last) && first < count && !is_cancelled(cancelled); first = end) {
         while (end < count && entries[end].word == entries[first].word)
             end++;
         if (breaks && end < count)
             breaks[end] = break_for(ordering, word, entries[first].word ^ entries[end].word);
         if (end - first > 1 && !is_last)
-            sort_entries(ordering, entries + first, spare, breaks ? breaks + first : NULL, end - first, word + 1);
+            sort_entries(ordering, entries + first, spare, breaks ? breaks + first : NULL, end - first, word + 1,
+                         cancelled);
     }
 }
 
 bool ordering_add_key(Worker *worker, Ordering *ordering, SortKey key, const Vector *values) {
     if (!worker_may_use(worker, ordering->row_count * 2 * sizeof(int64_t)))
         return false;
-    pack_key(ordering, &key, values);
-    return true;
+    pack_key(ordering, &key, values, worker->run->job->cancelled);
+    return worker_may_use(worker, 0);
 }
 
 void ordering_end_prefix(Ordering *ordering) {
@@ -186,7 +216,10 @@ const uint32_t *ordering_sort(Worker *worker, const Ordering *ordering, size_t w
     Entry *entries = BUFFER(ordering->arena, Entry, count);
     for (size_t i = 0; i < count; i++)
         entries[i].row = i;
-    sort_entries(ordering, entries, BUFFER(ordering->arena, Entry, count), breaks, count, 0);
+    sort_entries(ordering, entries, BUFFER(ordering->arena, Entry, count), breaks, count, 0,
+                 worker->run->job->cancelled);
+    if (!worker_may_use(worker, 0))
+        return NULL;
     for (size_t i = 0; i < wanted; i++)
         sorted[i] = entries[i].row;
     return sorted;
@@ -197,7 +230,7 @@ bool ordering_words_of_both(Worker *worker, const Vector sides[2], const int64_t
     if (!worker_may_use(worker, (sides[0].length + sides[1].length) * 3 * sizeof(int64_t)) ||
         !vectors_concatenate(worker->arena, sides[0].type, sides, 2, &both, worker->error))
         return false;
-    words[0] = ordering_words(worker->arena, &both);
+    words[0] = ordering_words(worker->arena, &both, worker->run->job->cancelled);
     words[1] = words[0] + sides[0].length;
-    return true;
+    return worker_may_use(worker, 0);
 }

@@ -24,8 +24,8 @@ void ordering_end_prefix(Ordering *ordering);
 /* At least the first `wanted` rows, in order. NULL on failure. `breaks` is NULL, or a zero for each row to fill in. */
 const uint32_t *ordering_sort(Worker *worker, const Ordering *ordering, size_t wanted, uint8_t *breaks);
 
-/* Integers that compare as the values do. Those under a NULL mean nothing. */
-const int64_t *ordering_words(Arena *arena, const Vector *key);
+/* Integers that compare as the values do. Those under a NULL mean nothing, and nor do any once the flag is set. */
+const int64_t *ordering_words(Arena *arena, const Vector *key, const atomic_bool *cancelled);
 /* The same for two vectors of one type, which then compare with each other too. */
 bool ordering_words_of_both(Worker *worker, const Vector sides[2], const int64_t *words[2]);
 /* Leaves codes alone if they sort as their values do. */

@@ -107,7 +107,8 @@ typedef struct {
     const uint32_t *rows; /* instead of `first` */
     const uint32_t *paired_rows;
     const PartColumn *stand_in; /* for every column, while a table is made */
-    bool is_careful;            /* something has failed, so evaluate no row that is not wanted */
+    const atomic_bool *cancelled;
+    bool is_careful; /* something has failed, so evaluate no row that is not wanted */
     size_t term_count;
     const Vector **values;
 } Frame;

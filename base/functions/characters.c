@@ -82,7 +82,7 @@ ROW_KERNEL(reverse, 1, TYPE_TEXT) {
 DRAFT_KERNEL(translate, 3) {
     Text text = row_text(row, 0), old = row_text(row, 1), new = row_text(row, 2);
     GString *draft = row_draft(row);
-    while (text.length) {
+    while (text.length && !is_cancelled(row->call->cancelled)) {
         Text character = first_character(text);
         text = text_from(text, character.length);
         size_t offset = text_find(old, character);

@@ -19,14 +19,17 @@
 
 #include "base/vector.h"
 
+#include <stdatomic.h>
+
 enum { FUNCTION_MOST_ARGUMENTS = 6 };
 
 typedef struct {
     Arena *arena; /* for the result */
     const Clock *clock;
     size_t row_count;
-    const Vector *arguments; /* flat, of exactly the declared types; any may be constant */
-    Error *error;            /* ERROR_VALUE, naming the value; never raised by a row whose result is NULL */
+    const Vector *arguments;      /* flat, of exactly the declared types; any may be constant */
+    Error *error;                 /* ERROR_VALUE, naming the value; never raised by a row whose result is NULL */
+    const atomic_bool *cancelled; /* optional: once it is set, a slow kernel fails with ERROR_CANCELLED */
 } FunctionCall;
 
 /* Makes a flat vector of `row_count` rows, which may share memory with the arguments. Safe on any thread. */

@@ -5,6 +5,7 @@
  * can fail, and leave the rest to the row operation. */
 #pragma once
 
+#include "base/cancellation.h"
 #include "base/functions/function.h"
 #include "base/loops.h"
 
@@ -151,6 +152,8 @@ ALWAYS_INLINE bool give_error(const Row *row, const char *message) {
 /* A flag for an arity: the operation also runs on rows where an argument is NULL. */
 enum { AND_NULLS = 1 << 8 };
 
+enum { TEXT_ROWS_PER_CHECK = 8 };
+
 typedef bool RowOperation(Row *row);
 
 /* These put harmless values under the NULLs, and settle the bounds or the scale. */
@@ -167,9 +170,16 @@ ALWAYS_INLINE bool each_row(const FunctionCall *call, size_t arity, Type type, R
     for (size_t i = 0; i < (arity & ~AND_NULLS); i++)
         row.operands[i] = (Operand){call->arguments[i].data, call->arguments[i].is_constant ? 0 : SIZE_MAX};
     const uint8_t *skipped = result->nulls;
-    for (; row.index < count; row.index++)
-        if (!(skipped && skipped[row.index]) && !operation(&row))
+    /* Only a text can make one row slow. An operation that gives up may give any value, since the check comes after. */
+    bool may_be_slow = type == TYPE_TEXT || (arity && call->arguments[0].type == TYPE_TEXT);
+    while (row.index < count) {
+        for (size_t end = may_be_slow ? MIN(count, row.index + TEXT_ROWS_PER_CHECK) : count; row.index < end;
+             row.index++)
+            if (!(skipped && skipped[row.index]) && !operation(&row))
+                return false;
+        if (!may_go_on(call->cancelled, call->error))
             return false;
+    }
     if (type == TYPE_DECIMAL)
         return kernel_finish_decimals(call, row.output, row.scales, result);
     kernel_finish(row.bounds, result);

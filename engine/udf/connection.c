@@ -1,5 +1,7 @@
 #include "engine/udf/connection.h"
 
+#include "base/cancellation.h"
+
 #include "engine/udf/function_list.h"
 
 #include <errno.h>
@@ -7,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { FIRST_CAPACITY = 256 << 10, GLANCE_MILLIS = 100, LONGEST_MESSAGE = 800 };
+enum { FIRST_CAPACITY = 256 << 10, GLANCE_MILLIS = CANCELLATION_GLANCE_MICROS / 1000, LONGEST_MESSAGE = 800 };
 
 void connection_close(Connection *connection) {
     if (!connection)
@@ -55,8 +57,8 @@ static bool fill(Connection *connection, size_t wanted, int64_t deadline, const 
         if (connection->out->len)
             send_some(connection);
         int64_t left = deadline - g_get_monotonic_time();
-        if (cancelled && *cancelled)
-            return error_set(error, ERROR_CANCELLED, "the query was cancelled");
+        if (!may_go_on(cancelled, error))
+            return false;
         if (left <= 0)
             return error_set(error, ERROR_UDF_TIMEOUT, "it did not answer in time");
         struct pollfd ready = {.fd = connection->socket, .events = POLLIN | (connection->out->len ? POLLOUT : 0)};

@@ -67,28 +67,31 @@ static Partial from_tree(Arena *arena, Partials *partials, size_t first, size_t 
     return total;
 }
 
-static void total_frames(Arena *arena, Partials *partials, const Frames *frames, Partial *totals) {
+static bool total_frames(Worker *worker, Partials *partials, const Frames *frames, Partial *totals) {
     Partial total = partials->nothing;
     size_t first = 0, end = 0;
     for (size_t i = 0; i < partials->values->length; i++) {
+        if (i % ZONE_ROWS == 0 && !worker_may_use(worker, 0))
+            return false;
         size_t new_first = frames->edges[0][i], new_end = frames->edges[1][i];
         if (new_first >= end) {
             total = partials->nothing;
             end = new_first;
         } else if (new_first != first || new_end < end) {
-            total = from_tree(arena, partials, new_first, new_end);
+            total = from_tree(worker->arena, partials, new_first, new_end);
             end = new_end;
         }
         for (first = new_first; end < new_end; end++)
             total = combine(partials, total, leaf(partials, end));
         totals[i] = total;
     }
+    return true;
 }
 
-static Partials partials_of(Arena *arena, WindowFunction function, const Vector *values) {
+static Partials partials_of(Arena *arena, WindowFunction function, const Vector *values, const atomic_bool *cancelled) {
     if (function == WINDOW_SUM)
         return (Partials){values->type == TYPE_FLOAT ? ADD_FLOATS : ADD_EXACTLY, .values = values};
-    return (Partials){KEEP_LEAST, values, ordering_words(arena, values), function == WINDOW_MAX ? -1 : 0,
+    return (Partials){KEEP_LEAST, values, ordering_words(arena, values, cancelled), function == WINDOW_MAX ? -1 : 0,
                       .nothing.exact = ((Int128)INT64_MAX + 1) * ((Int128)1 << POSITION_BITS)};
 }
 
@@ -136,9 +139,10 @@ bool frames_aggregate(Sorted *sorted, const Window *window, const Frames *frames
     *result = count_frames(arena, frames, values.nulls, sorted->count);
     if (window->function == WINDOW_COUNT)
         return true;
-    Partials partials = partials_of(arena, window->function, &values);
+    Partials partials = partials_of(arena, window->function, &values, worker->run->job->cancelled);
     Partial *totals = BUFFER(arena, Partial, sorted->count);
-    total_frames(arena, &partials, frames, totals);
+    if (!total_frames(worker, &partials, frames, totals))
+        return false;
     if (partials.has_overflowed)
         return error_set(worker->error, ERROR_VALUE, "a window's sum does not fit in %d digits", DECIMAL_DIGITS);
     *result = window->function == WINDOW_SUM ? sums(arena, &values, totals, result->data)

@@ -20,6 +20,8 @@ static bool find_range_edges(Sorted *sorted, const Window *window, bool is_end, 
     const uint8_t *nulls = sides[0].nulls;
     int64_t flip = key.descending ? -1 : 0;
     EACH_POSITION(at, sorted) {
+        if (at.position % ZONE_ROWS == 0 && !worker_may_use(worker, 0))
+            return false;
         size_t first = at.partition[0], end = at.partition[1];
         if (nulls && nulls[at.position])
             first = end = at.peers[is_end];

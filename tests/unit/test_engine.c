@@ -382,11 +382,11 @@ static void heavy_plans_heed_the_memory_limit_and_cancellation(void **state) {
     bench_free(bench);
 }
 
-static atomic_bool is_cancelled;
+static atomic_bool has_cancelled;
 static atomic_size_t rows_seen;
 
 static bool cancel_on_sight(const FunctionCall *call, Vector *result) {
-    is_cancelled = true;
+    has_cancelled = true;
     rows_seen += call->row_count;
     *result = call->arguments[0];
     return true;
@@ -401,7 +401,7 @@ static void each_thread_stops_within_a_chunk_of_a_cancellation(void **state) {
     Plan *values = bench_values(bench, TYPE_FLOAT, texts, 100 * ZONE_ROWS);
     Expr *call = bench_expr(bench, EXPR_CALL, TYPE_FLOAT, EXPRS(bench_column(bench, values, 0)));
     call->function = &canceller;
-    bench->job.cancelled = &is_cancelled;
+    bench->job.cancelled = &has_cancelled;
     assert_fails(bench, sum_of(bench, bench_project(bench, values, EXPRS(call))), ERROR_CANCELLED, "cancelled");
     assert_in_range(rows_seen, 1, THREADS * ZONE_ROWS);
     bench_free(bench);
