@@ -63,8 +63,8 @@ ROW_KERNEL(repeat, 2, TYPE_TEXT) {
         return give_error(row, "{2} is too far from zero for a number of repeats");
     size_t length = text.length * MAX(count, 0);
     char *bytes = give_blank(row, length);
-    for (size_t at = 0; bytes && at < length; at += text.length)
-        memcpy(bytes + at, text.bytes, text.length);
+    for (size_t at = 0; bytes && at < length; at += at ? at : text.length)
+        memcpy(bytes + at, at ? bytes : text.bytes, at ? MIN(at, length - at) : text.length);
     return bytes;
 }
 

@@ -152,7 +152,7 @@ ALWAYS_INLINE bool give_error(const Row *row, const char *message) {
 /* A flag for an arity: the operation also runs on rows where an argument is NULL. */
 enum { AND_NULLS = 1 << 8 };
 
-enum { TEXT_ROWS_PER_CHECK = 8 };
+enum { TEXT_ROWS_PER_CHECK = 4 };
 
 typedef bool RowOperation(Row *row);
 

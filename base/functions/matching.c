@@ -39,7 +39,7 @@ static bool is_special(char byte) {
 }
 
 /* Takes the segment where it first matches. A later match would only leave less for the rest, so nothing is retried. */
-static bool find_segment(Text *text, Text *pattern) {
+static bool find_segment(Text *text, Text *pattern, const atomic_bool *cancelled) {
     Text literal = text_before(*pattern, 0);
     while (literal.length < pattern->length && !is_special(literal.bytes[literal.length]))
         literal.length++;
@@ -50,12 +50,12 @@ static bool find_segment(Text *text, Text *pattern) {
         *text = text_from(*text, offset);
         if (take_segment(text, pattern))
             return true;
-        if (!text->length)
+        if (!text->length || is_cancelled(cancelled))
             return false;
     }
 }
 
-static bool is_like(Text text, Text pattern) {
+static bool is_like(Text text, Text pattern, const atomic_bool *cancelled) {
     if (!take_segment(&text, &pattern))
         return false;
     while (pattern.length) {
@@ -68,7 +68,7 @@ static bool is_like(Text text, Text pattern) {
             text = text_from(text, start);
             return take_segment(&text, &pattern);
         }
-        if (!find_segment(&text, &pattern))
+        if (!find_segment(&text, &pattern, cancelled))
             return false;
     }
     return !text.length;
@@ -80,7 +80,7 @@ ALWAYS_INLINE bool give_like(Row *row, Text text, Text pattern) {
         backslashes++;
     if (backslashes % 2)
         return give_error(row, "the pattern {2} ends with a backslash that escapes nothing");
-    return give_bool(row, is_like(text, pattern));
+    return give_bool(row, is_like(text, pattern, row->call->cancelled));
 }
 
 ROW_KERNEL(like_any_pattern, 2, TYPE_BOOL) {

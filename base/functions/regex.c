@@ -15,6 +15,10 @@ enum {
     /* A search may take this many steps from one place, and more in a long text. */
     LEAST_STEPS = 1000000,
     STEPS_PER_BYTE = 16,
+    /* A stretch is the starting places that are tried between two checks for cancellation. */
+    BYTES_SCANNED_IN_A_STRETCH = 1 << 22,
+    LONGEST_STRETCH = 4096,
+    STRETCH_MICROS = 5000,
     FIRST_STACK_BYTES = 32 << 10,
     MOST_STACK_BYTES = 32 << 20,
 };
@@ -82,7 +86,7 @@ static bool has_any(Text text, const char *bytes) {
 static uint32_t compile_options(Text pattern) {
     bool is_at_risk = has_any(pattern, "(") && has_any(pattern, "|") && has_any(pattern, "*+{");
     is_at_risk |= text_find(pattern, text_of("(?=")) != TEXT_NOT_FOUND;
-    return PCRE2_UTF | (is_at_risk ? PCRE2_NO_START_OPTIMIZE : 0);
+    return PCRE2_UTF | PCRE2_USE_OFFSET_LIMIT | (is_at_risk ? PCRE2_NO_START_OPTIMIZE : 0);
 }
 
 #define TOO_LARGE "a pattern so large or intricate is not supported"
@@ -171,8 +175,41 @@ static bool search_begin(const Row *row, unsigned flags, Search *search) {
 
 static bool search_give_up(Search *search) {
     search->has_failed = true;
+    if (!may_go_on(search->row->call->cancelled, search->row->call->error))
+        return false;
     give_error(search->row, "the regular expression {2} backtracks too much on {1}");
     return error_hint(search->row->call->error, "avoid a repeat of something that itself repeats, as in (a+)+");
+}
+
+/* For a match that starts from `first` to `last`. */
+static int match_starting(const Search *search, size_t first, size_t last) {
+    const Regex *regex = search->regex;
+    pcre2_set_offset_limit(search->context, last);
+    return (regex->is_machine_code ? pcre2_jit_match : pcre2_match)(regex->code, (PCRE2_SPTR)search->text.bytes,
+                                                                    search->text.length, first, PCRE2_NO_UTF_CHECK,
+                                                                    regex->match, search->context);
+}
+
+/* PCRE2 cannot be interrupted, and may scan all the rest of the text from each place. A stretch allows for that at
+ * first, and grows while they prove quick. */
+static int match_in_stretches(const Search *search) {
+    Text text = search->text;
+    size_t stretch = BYTES_SCANNED_IN_A_STRETCH / (text.length + 1) + 1;
+    for (size_t first = search->next; !is_cancelled(search->row->call->cancelled);) {
+        if (stretch >= text.length - first)
+            return match_starting(search, first, PCRE2_UNSET);
+        size_t end = first + stretch;
+        while (end < text.length && utf8_continues(text.bytes[end]))
+            end++;
+        int64_t started = g_get_monotonic_time();
+        int count = match_starting(search, first, end);
+        if (count != PCRE2_ERROR_NOMATCH)
+            return count;
+        stretch =
+            g_get_monotonic_time() - started < STRETCH_MICROS ? MIN(2 * stretch, LONGEST_STRETCH) : stretch / 2 + 1;
+        first = end;
+    }
+    return PCRE2_ERROR_CALLOUT;
 }
 
 /* Any match that starts first. False at the end, and if the search has failed. */
@@ -181,9 +218,8 @@ static bool search_find(Search *search) {
     Text text = search->text;
     if (search->next > text.length)
         return false;
-    int count = (regex->is_machine_code ? pcre2_jit_match : pcre2_match)(regex->code, (PCRE2_SPTR)text.bytes,
-                                                                         text.length, search->next, PCRE2_NO_UTF_CHECK,
-                                                                         regex->match, search->context);
+    bool is_short = text.length <= BYTES_SCANNED_IN_A_STRETCH / LONGEST_STRETCH;
+    int count = is_short ? match_starting(search, search->next, PCRE2_UNSET) : match_in_stretches(search);
     if (count < 0)
         return count != PCRE2_ERROR_NOMATCH && search_give_up(search);
     search->groups = pcre2_get_ovector_pointer(regex->match);
@@ -201,7 +237,8 @@ static bool search_choose(Search *search) {
         return refuse_pattern(search->row, TOO_LARGE);
     }
     search->lacks_groups = true;
-    return regex_choose_end(regex->chooser, search->text, most_steps(search->text), search->groups) ||
+    return regex_choose_end(regex->chooser, search->text, most_steps(search->text), search->row->call->cancelled,
+                            search->groups) ||
            search_give_up(search);
 }
 
@@ -224,7 +261,7 @@ static bool search_group(Search *search, size_t group, Text *matched) {
         for (size_t i = 2; i < 2 * search->group_count; i++)
             search->groups[i] = PCRE2_UNSET;
         if (!regex_choose_groups(search->regex->chooser, search->text, most_steps(search->text) * search->group_count,
-                                 search->groups))
+                                 search->row->call->cancelled, search->groups))
             return search_give_up(search);
     }
     if (group >= search->group_count || search->groups[2 * group] == PCRE2_UNSET)

@@ -51,6 +51,7 @@ struct RegexChooser {
     /* Of the present text. */
     Text text;
     size_t steps_left;
+    const atomic_bool *cancelled;
     bool has_failed;
     size_t *groups;
     uint8_t *allowed; /* for each byte of the match: whether the rest can start there */
@@ -265,7 +266,7 @@ static bool walk_is_at_goal(RegexChooser *c, Walk *walk) {
 }
 
 static bool walk_step(RegexChooser *c, Walk *walk) {
-    c->has_failed |= !c->steps_left;
+    c->has_failed |= !c->steps_left || is_cancelled(c->cancelled);
     if (walk->place == walk->limit || c->has_failed)
         return false;
     const char *here = c->text.bytes + walk->place;
@@ -353,21 +354,22 @@ static void set_groups(RegexChooser *c, const Part *part, size_t start, size_t e
     }
 }
 
-static void begin(RegexChooser *c, Text text, size_t most_steps) {
+static void begin(RegexChooser *c, Text text, size_t most_steps, const atomic_bool *cancelled) {
     c->text = text;
     c->steps_left = most_steps;
+    c->cancelled = cancelled;
     c->has_failed = false;
 }
 
-bool regex_choose_end(RegexChooser *c, Text text, size_t most_steps, size_t match[2]) {
-    begin(c, text, most_steps);
+bool regex_choose_end(RegexChooser *c, Text text, size_t most_steps, const atomic_bool *cancelled, size_t match[2]) {
+    begin(c, text, most_steps, cancelled);
     if (match[1] != (c->whole->traits & REGEX_SHORTER ? match[0] : text.length))
         match[1] = preferred_end(c, c->whole, match[0], match[0], text.length, false);
     return !c->has_failed;
 }
 
-bool regex_choose_groups(RegexChooser *c, Text text, size_t most_steps, size_t *groups) {
-    begin(c, text, most_steps);
+bool regex_choose_groups(RegexChooser *c, Text text, size_t most_steps, const atomic_bool *cancelled, size_t *groups) {
+    begin(c, text, most_steps, cancelled);
     c->groups = groups;
     c->allowed = g_malloc(groups[1] - groups[0] + 1);
     set_groups(c, c->whole, groups[0], groups[1]);

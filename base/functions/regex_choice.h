@@ -6,6 +6,7 @@
  * to, so it is only asked where a match starts, and about single characters and places. */
 #pragma once
 
+#include "base/cancellation.h"
 #include "base/functions/regex_syntax.h"
 
 typedef struct RegexChooser RegexChooser; /* for one thread */
@@ -14,7 +15,10 @@ typedef struct RegexChooser RegexChooser; /* for one thread */
 bool regex_has_choices(const RegexPiece *pattern);
 /* NULL if the pattern is too large. */
 RegexChooser *regex_chooser_new(Arena *arena, const RegexPiece *pattern);
-/* `match` is the start and end of any match, and its end is moved. Both are false after `most_steps` characters. */
-bool regex_choose_end(RegexChooser *chooser, Text text, size_t most_steps, size_t match[2]);
+/* `match` is the start and end of any match, and its end is moved. Both are false after `most_steps` characters, or
+ * once the flag is set. */
+bool regex_choose_end(RegexChooser *chooser, Text text, size_t most_steps, const atomic_bool *cancelled,
+                      size_t match[2]);
 /* `groups` starts with the match. Sets the pairs of the groups that take part. */
-bool regex_choose_groups(RegexChooser *chooser, Text text, size_t most_steps, size_t *groups);
+bool regex_choose_groups(RegexChooser *chooser, Text text, size_t most_steps, const atomic_bool *cancelled,
+                         size_t *groups);
