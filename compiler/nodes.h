@@ -35,6 +35,11 @@ typedef Plan *Pass(Compilation *compilation, Plan *plan);
 /* The node with `pass` applied to each input. */
 Plan *plan_map_inputs(Compilation *compilation, Plan *plan, Pass *pass);
 
+/* Of a node that groups: the columns of its groups, borrowed from it. */
+static inline ColumnList plan_groups(const Plan *plan) {
+    return (ColumnList){.items = plan->columns.items, .count = plan->exprs.count};
+}
+
 /* Every expression that the node itself holds. */
 ExprList plan_exprs(Arena *arena, const Plan *plan);
 /* The position of the first input that has every column that `expr` names, or NO_COLUMN. */

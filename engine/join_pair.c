@@ -214,9 +214,8 @@ static bool read_key(Worker *worker, const Side *side, const Expr *expr, PartCol
         return true;
     }
     Pass pass = pass_new(worker, &side->part, side->columns);
-    Term *term = term_finish(&pass.binder, term_bind(&pass.binder, pass.scope, expr));
     *key = (PartColumn){0};
-    return term_materialise(&pass.binder, term, 0, NULL, side->part.row_count, &key->vector);
+    return pass_read(&pass, expr, &key->vector);
 }
 
 /* Cuts a large side down to the rows that a small one can match, where a key ascends. */

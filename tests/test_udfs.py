@@ -12,6 +12,7 @@ from support import Client, Database, Project, Server
 from support import python_udfs as python
 from support.command import SHASTA, environment
 from support.server import free_port
+from support.udf_samples import check_round_trips
 from support.waiting import wait_until
 
 FUNCTIONS = """
@@ -77,23 +78,7 @@ class Calls(UdfCase):
         self.assertEqual(rows, [[1, 100.5], [2, 100.5], [3, None]])
 
     def test_every_type_crosses_intact(self):
-        samples = {
-            "bool": ["true", "false"],
-            "int": ["-9223372036854775808", "9223372036854775807"],
-            "decimal": ["0.1", "-99999999999999999999999999999999999.999"],
-            "float": ["0.1", "NaN", "-Infinity", "5e-324"],
-            "text": ["é😀", "", "a''b"],
-            "date": ["2026-03-30", "infinity", "0044-03-15 BC"],
-            "timestamp": ["2026-03-30 14:00:00.000001", "-infinity"],
-            "timestamptz": ["2026-03-30 14:00:00.5+05:30"],
-        }
-        for name, texts in samples.items():
-            with self.subTest(name):
-                values = [f"CAST('{text}' AS {name})" for text in texts] + [f"CAST(NULL AS {name})"]
-                union = " UNION ALL ".join(f"SELECT {value} AS v FROM budget" for value in values)
-                rows = self.rows(f"SELECT v, fn.same_{name}(v) AS back FROM ({union})")
-                self.assertEqual(len(rows), len(values))
-                self.assertEqual([back for _, back in rows], [value for value, _ in rows])
+        check_round_trips(self, self.rows, "budget")
 
     def test_a_function_sees_nulls_and_padding(self):
         joined = "campaign LEFT JOIN budget b ON x = b.budget_id"

@@ -12,6 +12,7 @@ import unittest
 
 from support import REPOSITORY, SHASTA, Project, Server
 from support.command import PATIENCE_SECONDS, environment, require_clean_exit
+from support.udf_samples import check_round_trips
 from support.waiting import wait_until
 
 UDFSERVER = SHASTA.with_name("shasta-udfserver")
@@ -88,23 +89,7 @@ class Plugins(ServerCase):
         return self.project.query("q")["rows"]
 
     def test_every_type_crosses_intact(self):
-        samples = {
-            "bool": ["true", "false"],
-            "int": ["-9223372036854775808", "9223372036854775807"],
-            "decimal": ["0.1", "-99999999999999999999999999999999999.999"],
-            "float": ["0.1", "NaN", "-Infinity", "5e-324"],
-            "text": ["é😀", "", "a''b"],
-            "date": ["2026-03-30", "infinity", "0044-03-15 BC"],
-            "timestamp": ["2026-03-30 14:00:00.000001", "-infinity"],
-            "timestamptz": ["2026-03-30 14:00:00.5+05:30"],
-        }
-        for name, texts in samples.items():
-            with self.subTest(name):
-                values = [f"CAST('{text}' AS {name})" for text in texts] + [f"CAST(NULL AS {name})"]
-                union = " UNION ALL ".join(f"SELECT {value} AS v FROM t" for value in values)
-                rows = self.rows(f"SELECT v, fn.same_{name}(v) AS back FROM ({union})")
-                self.assertEqual(len(rows), len(values))
-                self.assertEqual([back for _, back in rows], [value for value, _ in rows])
+        check_round_trips(self, self.rows, "t")
 
     def test_text_is_appended_and_nulls_are_skipped(self):
         query = "SELECT n, fn.joined(word, CASE WHEN n <> 2 THEN CAST(n AS TEXT) END) AS j FROM fn.repeated('é', 3)"

@@ -135,21 +135,17 @@ static Stream lower_union(Compilation *compilation, Plan *plan) {
     return stream;
 }
 
-static ColumnList groups_of(const Plan *collect) {
-    return (ColumnList){.items = collect->columns.items, .count = collect->exprs.count};
-}
-
 /* The part that sums over rows made distinct on these columns. */
 static Plan *distinct_part(Compilation *compilation, const Plan *collect, Plan *input, ColumnList distinct_on,
                            PlanList *parts) {
     LIST_EACH(part, *parts) {
         const Plan *distinct = part->inputs.items[0];
         if (distinct->kind == PLAN_AGGREGATE && distinct->inputs.items[0] == input &&
-            columns_equal(groups_of(distinct), distinct_on))
+            columns_equal(plan_groups(distinct), distinct_on))
             return part;
     }
     Plan *distinct = plan_group(compilation, PLAN_AGGREGATE, input, distinct_on);
-    Plan *part = plan_group(compilation, PLAN_AGGREGATE, distinct, groups_of(collect));
+    Plan *part = plan_group(compilation, PLAN_AGGREGATE, distinct, plan_groups(collect));
     LIST_PUSH(compilation->arena, *parts, part);
     return part;
 }
@@ -160,7 +156,7 @@ static bool add_parts(Compilation *compilation, const Plan *collect, PlanList *p
     Stream stream = lower(compilation, collect->inputs.items[0]);
     if (!stream.plan)
         return false;
-    ColumnList dimensions = groups_of(collect);
+    ColumnList dimensions = plan_groups(collect);
     Plan *direct = plan_group(compilation, PLAN_AGGREGATE, stream.plan, dimensions);
     LIST_EACH(aggregate, collect->aggregates) {
         const Column *state = aggregate_state(aggregate);

@@ -228,7 +228,7 @@ static bool lift_from_join(Compilation *compilation, Plan *join) {
 
 static Plan *fold_of(Compilation *compilation, const Plan *plan, const Expr *call, const Column *result) {
     Arena *arena = compilation->arena;
-    ColumnList groups = {.items = plan->columns.items, .count = plan->exprs.count};
+    ColumnList groups = plan_groups(plan);
     Plan *counted = fold_input(compilation, plan, call);
     const Column *value = counted->columns.items[groups.count], *count = counted->columns.items[groups.count + 1];
     Plan *sorted = plan_new(compilation, PLAN_SORT, counted), *fold = plan_new(compilation, PLAN_CALL, sorted);

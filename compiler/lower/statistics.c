@@ -5,13 +5,9 @@
 #include "compiler/nodes.h"
 #include "compiler/window.h"
 
-static ColumnList groups_of(const Plan *aggregate) {
-    return (ColumnList){.items = aggregate->columns.items, .count = aggregate->exprs.count};
-}
-
 void split_folds(Compilation *compilation, Plan *aggregate, FoldPlanner *plan_fold, PlanList *parts) {
     Plan *rest = plan_copy(compilation, aggregate);
-    rest->columns = groups_of(aggregate);
+    rest->columns = plan_groups(aggregate);
     rest->aggregates = (AggregateList){0};
     LIST_EACH(each, aggregate->aggregates) {
         const Column *result = aggregate->columns.items[aggregate->exprs.count + each_index];
@@ -27,7 +23,7 @@ void split_folds(Compilation *compilation, Plan *aggregate, FoldPlanner *plan_fo
 
 Plan *fold_input(Compilation *compilation, const Plan *aggregate, const Expr *call) {
     const Expr *value = call->operands.items[0], *times = call->operands.items[1];
-    Plan *counted = plan_project(compilation, aggregate->inputs.items[0], groups_of(aggregate), aggregate->exprs);
+    Plan *counted = plan_project(compilation, aggregate->inputs.items[0], plan_groups(aggregate), aggregate->exprs);
     counted->kind = PLAN_AGGREGATE;
     plan_add_output(compilation, counted, column_new(compilation, "value", value->type), value);
     plan_add_aggregate(compilation, counted, column_new(compilation, "times", TYPE_INT),
@@ -145,7 +141,7 @@ Plan *plan_statistic(Compilation *compilation, const Plan *aggregate, const Expr
         return NULL;
     Arena *arena = compilation->arena;
     const Statistic *statistic = (const Statistic *)call->function;
-    ColumnList groups = groups_of(aggregate);
+    ColumnList groups = plan_groups(aggregate);
     Folding folding = {compilation,
                        arena,
                        groups,
