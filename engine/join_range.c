@@ -2,7 +2,9 @@
 
 #include "engine/ordering.h"
 
-enum { LONG_CHAIN = 16, BLOCK_ROWS = 16 };
+#include <math.h>
+
+enum { LONG_CHAIN = 16, BLOCK_ROWS = 16, MOST_INEQUALITIES = 16, LEAST_SAMPLE = 64 };
 enum { BUILT, PROBE };
 
 typedef struct {
@@ -28,35 +30,11 @@ static bool as_inequality(const Expr *condition, const Side *const sides[2], Ine
     return false;
 }
 
-/* Two ends of one value, as in BETWEEN, narrow a search most; then any that bound the built side from opposite ends. */
-static int narrowness(Inequality a, Inequality b) {
-    if (a.built_is_less == b.built_is_less)
-        return 1;
-    return 2 + (expr_equal(a.exprs[BUILT], b.exprs[BUILT]) || expr_equal(a.exprs[PROBE], b.exprs[PROBE]));
-}
-
-/* Of equally narrow pairs, the one that ends first, and then the closest together. With only one inequality, it stands
- * for both. */
-static bool choose_inequalities(Arena *arena, ExprList residual, const Side *const sides[2], Inequality chosen[2]) {
-    LIST(Inequality) earlier = {0};
-    int best = 0;
-    LIST_EACH(condition, residual) {
-        Inequality found;
-        if (!as_inequality(condition, sides, &found))
-            continue;
-        if (!earlier.count)
-            chosen[0] = chosen[1] = found;
-        for (size_t i = earlier.count; i--;) {
-            Inequality other = earlier.items[i];
-            if (narrowness(other, found) <= best)
-                continue;
-            best = narrowness(other, found);
-            chosen[0] = other;
-            chosen[1] = found;
-        }
-        LIST_PUSH(arena, earlier, found);
-    }
-    return earlier.count;
+static size_t find_inequalities(ExprList residual, const Side *const sides[2], Inequality found[MOST_INEQUALITIES]) {
+    size_t count = 0;
+    LIST_EACH(condition, residual)
+        count += count < MOST_INEQUALITIES && as_inequality(condition, sides, &found[count]);
+    return count;
 }
 
 /* By row, the first row of its chain; or NULL if no chain is long. */
@@ -74,6 +52,7 @@ static uint32_t *heads_by_row(Arena *arena, const JoinIndex *index, size_t row_c
     return longest > LONG_CHAIN ? heads : NULL;
 }
 
+/* Adds to `nulls`, by side, the rows that can pass with no other. */
 static bool read_test(Worker *worker, const Side *const sides[2], Inequality inequality, RangeTest *test,
                       const uint8_t *nulls[2]) {
     Arena *arena = worker->arena;
@@ -97,6 +76,60 @@ static bool read_test(Worker *worker, const Side *const sides[2], Inequality ine
         test->probe[i] = word - (inequality.is_strict && word > INT64_MIN);
     }
     return true;
+}
+
+/* One row from each of so many equal stretches, and not the same one of each, since rows may come in cycles. */
+static size_t sampled_row(size_t number, size_t sample_size, size_t row_count) {
+    size_t first = number * row_count / sample_size, end = (number + 1) * row_count / sample_size;
+    return first + ((number + 1) * UINT64_C(0x9E3779B97F4A7C15) >> 32) % (end - first);
+}
+
+/* For each two of the tests, the later first, how many of a sample of pairs with equal keys pass both. The sample has
+ * about as many pairs as there are rows, so it shows any excess that would cost more than reading the rows does. */
+static bool count_passes(Worker *worker, const JoinIndex *index, const Side *const sides[2], const uint32_t *heads,
+                         const uint8_t *const nulls[2], const RangeTest *tests, size_t test_count,
+                         size_t passes[][MOST_INEQUALITIES]) {
+    const size_t counts[] = {sides[BUILT]->part.row_count, sides[PROBE]->part.row_count};
+    size_t size = LEAST_SAMPLE + (size_t)sqrt((double)(counts[BUILT] + counts[PROBE]));
+    const size_t sizes[] = {MIN(size, counts[BUILT]), MIN(size, counts[PROBE])};
+    uint32_t *rows = BUFFER(worker->arena, uint32_t, sizes[BUILT]);
+    for (size_t b = 0; b < sizes[BUILT]; b++)
+        rows[b] = sampled_row(b, sizes[BUILT], counts[BUILT]);
+    for (size_t p = 0; p < sizes[PROBE]; p++) {
+        size_t probing = sampled_row(p, sizes[PROBE], counts[PROBE]);
+        uint32_t head = NO_ROW;
+        if (!worker_next_chunk(worker))
+            return false;
+        if (!nulls[PROBE] || !nulls[PROBE][probing])
+            join_index_probe(worker->scratch, index, probing, 1, &head);
+        for (size_t b = 0; b < sizes[BUILT]; b++) {
+            if (heads[rows[b]] != head || (nulls[BUILT] && nulls[BUILT][rows[b]]))
+                continue;
+            bool passed[MOST_INEQUALITIES];
+            for (size_t t = 0; t < test_count; t++) {
+                passed[t] = tests[t].built[rows[b]] <= tests[t].probe[probing];
+                for (size_t earlier = 0; passed[t] && earlier < t; earlier++)
+                    passes[t][earlier] += passed[earlier];
+            }
+        }
+    }
+    return true;
+}
+
+/* The two that fewest pairs pass; of equals, the first. A lone test stands for both. */
+static void choose_tests(const RangeTest *tests, size_t count, size_t passes[][MOST_INEQUALITIES],
+                         RangeTest chosen[2]) {
+    size_t fewest = SIZE_MAX;
+    chosen[0] = chosen[1] = tests[0];
+    for (size_t t = 1; t < count; t++) {
+        for (size_t earlier = 0; earlier < t; earlier++) {
+            if (passes[t][earlier] >= fewest)
+                continue;
+            fewest = passes[t][earlier];
+            chosen[0] = tests[earlier];
+            chosen[1] = tests[t];
+        }
+    }
 }
 
 /* Rows with a NULL match nothing, and are left out. Returns how many stay. */
@@ -141,17 +174,25 @@ bool range_index_build(Worker *worker, const JoinIndex *index, const Side *built
     Arena *arena = worker->arena;
     const Side *const sides[] = {built, probing};
     size_t count = built->part.row_count;
-    Inequality chosen[2];
-    uint32_t *heads =
-        index->next && choose_inequalities(arena, residual, sides, chosen) ? heads_by_row(arena, index, count) : NULL;
-    RangeIndex made = {0};
+    Inequality inequalities[MOST_INEQUALITIES];
+    size_t inequality_count = index->next ? find_inequalities(residual, sides, inequalities) : 0, test_count = 0;
+    uint32_t *heads = inequality_count ? heads_by_row(arena, index, count) : NULL;
+    RangeTest tests[MOST_INEQUALITIES];
     const uint8_t *nulls[2] = {0};
-    if (!heads)
+    for (size_t i = 0; heads && i < inequality_count; i++) {
+        /* A value that fails may belong to a row that is in no pair. */
+        if (read_test(worker, sides, inequalities[i], &tests[test_count], nulls))
+            test_count++;
+        else if (worker->error->code != ERROR_VALUE)
+            return false;
+    }
+    if (!test_count)
         return true;
-    /* A value that fails may belong to a row that is in no pair. */
-    for (size_t t = 0; t < 2; t++)
-        if (!read_test(worker, sides, chosen[t], &made.tests[t], nulls))
-            return worker->error->code == ERROR_VALUE;
+    size_t passes[MOST_INEQUALITIES][MOST_INEQUALITIES] = {0};
+    if (test_count > 2 && !count_passes(worker, index, sides, heads, nulls, tests, test_count, passes))
+        return false;
+    RangeIndex made = {0};
+    choose_tests(tests, test_count, passes, made.tests);
     Vector keys[] = {{.type = TYPE_INT, .storage = STORAGE_U32, .length = count, .data = heads},
                      {.type = TYPE_INT, .storage = STORAGE_I64, .length = count, .data = made.tests[0].built}};
     Ordering ordering = {.arena = arena, .row_count = count};

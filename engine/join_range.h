@@ -1,6 +1,6 @@
-/* Narrows the long chains of a join's index by two of its inequalities. Each chain is sorted by the first, which leaves
- * a prefix of it, and a tree of minima finds the rows there that pass the second. Either side may hold the points or
- * the intervals. The inequalities are still tested afterwards. */
+/* Narrows the long chains of a join's index by two of its inequalities: those that a sample finds narrowest. Each chain
+ * is sorted by the first, which leaves a prefix of it, and a tree of minima finds the rows there that pass the second.
+ * Either side may hold the points or the intervals. The inequalities are still tested afterwards. */
 #pragma once
 
 #include "engine/join.h"

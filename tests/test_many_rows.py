@@ -1,4 +1,4 @@
-"""Random windows, range joins and statistics over many vectors of rows: the engine against PostgreSQL."""
+"""Windows, range joins and statistics over many vectors of rows. The random ones are the engine against PostgreSQL."""
 
 import datetime
 import decimal
@@ -14,7 +14,7 @@ from generator.text import literal, plain
 from generator.ways import Way
 from generator.windows import Windows
 from generator.world import STATISTICS
-from support import Server, same
+from support import Project, Server, same
 from support.cases import Case
 from support.tables import Table, write_table
 
@@ -74,10 +74,26 @@ class ManyRows(unittest.TestCase):
         queries = []
         for kind in ("INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI") * 2:
             left, right = self.rng.sample("ab", 2)
-            on = range_conditions(self.rng, names("a."), names("b.")) + ["a.g = b.g"] * self.rng.randint(0, 1)
+            on = ["a.g = b.g"] * self.rng.randint(0, 1)
+            for _ in range(self.rng.randint(1, 2)):
+                on += range_conditions(self.rng, names("a."), names("b."))
             partners = "" if kind in ("SEMI", "ANTI") else f", {right}.id AGGREGATE SUM AS partners"
             queries.append(f"SELECT {left}.id{partners} FROM {left} {kind} JOIN {right} ON {' AND '.join(on)}")
         self.compare(queries)
+
+    def test_a_join_is_searched_by_its_narrowest_range(self) -> None:
+        """By the wide one there are 10^10 pairs to try, and the request would be given up."""
+        count = 200_000
+        wide, narrow = "a.half BETWEEN b.half AND b.half + 1", "a.n BETWEEN b.n - 1 AND b.n"
+        joins = (f"{wide} AND {narrow}", f"{narrow} AND {wide}", f"a.half = b.half AND {wide} AND {narrow}")
+        model = "source s = 'csv:.'; table t from s.t;" + "".join(
+            f"main q{number} = SELECT * AGGREGATE COUNT AS pairs FROM t a JOIN t b ON {on};"
+            for number, on in enumerate(joins)
+        )
+        rows = "n,half\n" + "".join(f"{n},{n * 2 // count * 5}\n" for n in range(count))
+        server = self.enterContext(Server(self.enterContext(Project({"model.rvl": model, "t.csv": rows}))))
+        for number in range(len(joins)):
+            self.assertEqual(server.client.view(f"q{number}")["rows"], [[2 * count - 2]])
 
     def test_statistics(self) -> None:
         queries = []
