@@ -8,7 +8,6 @@
 #include "compiler/split_by_store.h"
 
 #include "compiler/nodes.h"
-#include "compiler/window.h"
 
 #include <glib.h>
 
@@ -27,13 +26,10 @@ typedef struct {
     GHashTable *nodes; /* Plan to NodeSite */
 } Splitter;
 
-static bool has_sql(Arena *arena, ExprList exprs) {
-    LIST_EACH(expr, exprs) {
-        Window window = expr->kind == EXPR_WINDOW ? window_unpack(arena, expr) : (Window){0};
-        if (!has_sql(arena, expr->operands) || !window_has_sql(&window) ||
-            (expr->kind == EXPR_CALL && !expr->function->postgres))
+static bool has_sql(ExprList exprs) {
+    LIST_EACH(expr, exprs)
+        if (!has_sql(expr->operands) || (expr->kind == EXPR_CALL && !expr->function->postgres))
             return false;
-    }
     return true;
 }
 
@@ -42,7 +38,7 @@ static NodeSite *node_site(Splitter *splitter, const Plan *plan) {
     if (node)
         return node;
     node = ARENA_NEW(splitter->arena, NodeSite);
-    node->site = has_sql(splitter->arena, plan_exprs(splitter->arena, plan)) ? ANYWHERE : ENGINE;
+    node->site = has_sql(plan_exprs(splitter->arena, plan)) ? ANYWHERE : ENGINE;
     if (plan->kind == PLAN_SCAN) {
         size_t source = plan->table->source;
         node->site = splitter->catalog->gets_sql(splitter->catalog->context, source) ? source : ENGINE;

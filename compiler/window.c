@@ -9,7 +9,6 @@ typedef struct {
 } Layout;
 
 enum { DESCENDING = 1, NULLS_FIRST = 2 };
-enum { MONTHS, DAYS, MICROS };
 
 Window window_so_far(WindowFunction function, ExprList arguments, ExprList partition, SortKeyList order) {
     return (Window){function, arguments, partition, order, .edges[1].kind = EDGE_CURRENT_ROW};
@@ -87,15 +86,4 @@ const Expr *window_reach(Arena *arena, const Window *window, Edge edge) {
     LIST_EACH(part, edge.distance)
         LIST_PUSH(arena, operands, goes_down ? expr_call_named(arena, "-", EXPRS(part)) : part);
     return expr_call_named(arena, "add_interval", operands);
-}
-
-bool window_has_sql(const Window *window) {
-    for (size_t i = 0; i < 2; i++) {
-        ExprList distance = window->edges[i].distance;
-        if (window->unit != FRAME_RANGE || !distance.count || window->order.items[0].expr->type != TYPE_TIMESTAMPTZ)
-            continue;
-        if (!expr_is_zero(distance.items[MONTHS]) || !expr_is_zero(distance.items[DAYS]))
-            return false;
-    }
-    return true;
 }

@@ -26,7 +26,7 @@ typedef enum {
 } WindowFunction;
 
 /* A distance names no column, and is neither NULL nor negative. In a RANGE it has the one sort key's type, or along a
- * time it is months, days and microseconds. */
+ * time it is months, days and microseconds; along a TIMESTAMPTZ, the first two are zero. */
 typedef struct {
     EdgeKind kind;
     ExprList distance;
@@ -52,5 +52,3 @@ bool window_sees_positions(const Window *window);
 bool window_has_whole_frame(const Window *window);
 /* Of an edge of a RANGE that has a distance: the sort key's value there. */
 const Expr *window_reach(Arena *arena, const Window *window, Edge edge);
-/* PostgreSQL would count the days of a TIMESTAMPTZ in its session's zone. */
-bool window_has_sql(const Window *window);

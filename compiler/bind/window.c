@@ -70,6 +70,11 @@ static bool bind_time_distance(Compilation *compilation, const Names *names, con
     return true;
 }
 
+static bool counts_days(Edge edge) {
+    return edge.distance.count &&
+           !(expr_is_zero(edge.distance.items[INTERVAL_MONTHS]) && expr_is_zero(edge.distance.items[INTERVAL_DAYS]));
+}
+
 /* Brings the one sort key and the distances to types that can be added. */
 static bool bind_range(Compilation *compilation, const Names *names, const AstExpr *expr, Window *window) {
     Arena *arena = compilation->arena;
@@ -87,7 +92,11 @@ static bool bind_range(Compilation *compilation, const Names *names, const AstEx
     }
     if (!unify(compilation, numbers, 3, expr->place, "a RANGE and its ORDER BY"))
         return false;
-    *key = along == TYPE_DATE ? expr_cast(arena, *key, TYPE_TIMESTAMP) : numbers[2];
+    /* PostgreSQL would count a TIMESTAMPTZ's days in its session's zone, so they go by the time on the request's clock.
+     */
+    bool is_by_clock = along == TYPE_DATE ||
+                       (along == TYPE_TIMESTAMPTZ && (counts_days(window->edges[0]) || counts_days(window->edges[1])));
+    *key = is_by_clock ? expr_cast(arena, *key, TYPE_TIMESTAMP) : numbers[2];
     for (size_t i = 0; i < 2; i++)
         if (expr->window->edges[i].distance && type_is_number(along))
             LIST_PUSH(arena, window->edges[i].distance, numbers[i]);

@@ -58,14 +58,11 @@ static const char *over_text(TermWriter *writer, Scope scope, const Window *wind
 }
 
 Term term_of_window(TermWriter *writer, Scope scope, const Expr *expr) {
-    static const Function days_in_a_zone = {.name = "RANGE, in days or months of a TIMESTAMPTZ"};
     Arena *arena = writer->arena;
     Window window = window_unpack(arena, expr);
     Term term = {.type = expr->type, .precedence = BINDS_AS_ATOM, .weight = 1};
     const char *name = window_name(window.function);
     StringList arguments = {0};
-    if (!window_has_sql(&window))
-        writer->unspelt = &days_in_a_zone;
     LIST_EACH(argument, window.arguments) {
         Term value = term_of(writer, scope, argument);
         term.has_aggregate |= value.has_aggregate;

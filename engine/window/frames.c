@@ -37,7 +37,9 @@ static bool find_range_edges(Sorted *sorted, const Window *window, bool is_end, 
             else
                 end = middle;
         }
-        edges[at.position] = first;
+        /* A month before noon on 30 March is later than a month before dawn on the 31st. As in PostgreSQL, an edge
+         * never moves back. */
+        edges[at.position] = MAX(first, at.position ? edges[at.position - 1] : 0);
     }
     return true;
 }

@@ -7,6 +7,7 @@ from typing import Any
 from .functions import apply
 from .relations import Key
 from .terms import Row, Term
+from .times import read_interval
 from .values import NUMBERS, Clock, Refused, convert
 
 
@@ -53,8 +54,18 @@ class Frame:
         forward = -1 if descending else 1
         edge = apply("+" if bound.direction == forward else "-", [key, bound.distance], self.clock)
         value: Any = convert(key.on(partition.rows[other]), edge.type, self.clock)
-        limit = edge.on(partition.rows[at])
+        # An edge never moves back, as it would where months end.
+        limits = [
+            edge.on(row)
+            for row in partition.rows[0 if edge.type == "TIMESTAMP" else at : at + 1]
+            if key.on(row) is not None
+        ]
+        limit = (min if descending else max)(limits)
         return forward * ((value > limit) - (value < limit))
+
+    def counts_days(self) -> bool:
+        distances = [bound.distance for bound in (self.start, self.end) if bound.distance]
+        return any(any(read_interval(span.detail, 1)[:2]) for span in distances if span.type == "INTERVAL")
 
     def check(self, keys: Sequence[Key]) -> None:
         for distance in (bound.distance for bound in (self.start, self.end) if bound.distance):

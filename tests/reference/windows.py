@@ -7,7 +7,7 @@ from typing import Any
 
 from .aggregates import aggregate, aggregate_type
 from .frames import Bound, Frame, Partition
-from .functions import unified
+from .functions import cast, unified
 from .relations import Key, ordered, runs
 from .syntax import Expression
 from .terms import Row, Term, constant, fresh
@@ -57,7 +57,10 @@ def bind_window(expression: Expression, bind: Callable[[Expression], Term], cloc
     start, end = (Bound(direction, distance and bind(distance)) for direction, distance in (over.start, over.end))
     frame = Frame(over.unit, start, end, clock)
     window = Window(function, len(arguments), tuple(key[1:] for key in over.keys), frame)
-    operands = (condition, *arguments, *map(bind, over.partition), *(bind(key[0]) for key in over.keys))
+    keys = [bind(key[0]) for key in over.keys]
+    if frame.counts_days():
+        keys = [cast(key, "TIMESTAMP", clock) if key.type == "TIMESTAMPTZ" else key for key in keys]
+    operands = (condition, *arguments, *map(bind, over.partition), *keys)
     if any(operand.has("window") for operand in operands):
         raise Refused("a window inside another")
     frame.check(window.parts(operands)[3])
