@@ -178,7 +178,8 @@ static bool search_give_up(Search *search) {
     if (!may_go_on(search->row->call->cancelled, search->row->call->error))
         return false;
     give_error(search->row, "the regular expression {2} backtracks too much on {1}");
-    return error_hint(search->row->call->error, "avoid a repeat of something that itself repeats, as in (a+)+");
+    error_hint(search->row->call->error, "avoid a repeat of something that itself repeats, as in (a+)+");
+    return false;
 }
 
 /* For a match that starts from `first` to `last`. */

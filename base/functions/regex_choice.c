@@ -365,7 +365,7 @@ bool regex_choose_end(RegexChooser *c, Text text, size_t most_steps, const atomi
     begin(c, text, most_steps, cancelled);
     if (match[1] != (c->whole->traits & REGEX_SHORTER ? match[0] : text.length))
         match[1] = preferred_end(c, c->whole, match[0], match[0], text.length, false);
-    return !c->has_failed;
+    return !c->has_failed && match[1] != NOWHERE;
 }
 
 bool regex_choose_groups(RegexChooser *c, Text text, size_t most_steps, const atomic_bool *cancelled, size_t *groups) {

@@ -1,14 +1,17 @@
 """Asks a batch of a running server in each way."""
 
 import dataclasses
+import datetime
 import http.client
 from collections.abc import Iterator
 
+from reference.values import Clock
 from support import Project, Server, to_json
 
 from .queries import Batch, Query, is_trivial
 from .shrinking import report
 from .ways import Way, difference, symptom, ways
+from .world import ZONES
 
 
 @dataclasses.dataclass
@@ -49,7 +52,12 @@ def faults(batch: Batch, queries: list[Query], way: Way) -> Iterator[tuple[Query
     yield from found
 
 
+def todays() -> list[datetime.date]:
+    return [Clock.of({"time_zone": zone}).today() for zone in ZONES]
+
+
 def compare(seed: int, count: int, with_postgres: bool, in_two_ways: bool = False) -> Outcome:
+    days = todays()
     batch = Batch(seed, count)
     differing: set[int] = set()
     too_large: set[int] = set()
@@ -64,5 +72,7 @@ def compare(seed: int, count: int, with_postgres: bool, in_two_ways: bool = Fals
                 case = dataclasses.replace(batch.case(query.main.text), request=to_json(query.request))
                 reports[symptom(fault)] = report(case, query.main.name, way, fault)
             differing.add(id(query))
+    if differing and days != todays():  # an age may have changed since the reference gave it
+        return compare(seed, count, with_postgres, in_two_ways)
     trivial = sum(is_trivial(query.answer) for query in batch.queries)
     return Outcome(len(batch.queries), trivial, len(differing), len(too_large), list(reports.values()))

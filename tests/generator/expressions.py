@@ -7,10 +7,44 @@ from typing import Any, NamedTuple
 from reference.values import NUMBERS, TIMES
 
 from .text import literal
-from .world import DOMAINS
+from .world import DOMAINS, ZONES
 
 # In a form, {TYPE} stands for an expression, {TYPE=} for a constant, and {a|b} for one of the choices.
+# {PATTERN} and the like stand for a text from LITERALS. No form fails, whatever its operands.
 UNITS = "{day|week|month|quarter|year}"
+LITERALS = {
+    "PATTERN": (
+        *("[a-z]", ".", "b*", r"\w+", "[^a]", "(a)", "(.)$", "^(é?)", "a|ab", "(a|a_|a_b)", "(.+?)b*", r"\m(.)"),
+        *("(?i)(A)(b)?", "(.)(?=.)", "[[:alpha:]]{2}", r"(\d)|%"),
+    ),
+    "NUMBER_FORMAT": (
+        "FM990.00",
+        "9,990",
+        "90.0",
+        "999.99",
+        "FM999.99",
+        "S0999",
+        "FM$9,990.09",
+        "MI990.9%",
+        "99S",
+        "FM99MI",
+    ),
+    "TIME_FORMAT": (
+        *(
+            "YYYY-MM",
+            "IYYY-IW",
+            "Dy FMDD Month",
+            "YYYY-MM-DD HH24:MI",
+            "Day HH12 AM",
+            'Y "Q"Q CC J',
+            "FMDDth MON yy BC",
+        ),
+        *("W WW D ID IDDD DDD IY", "RM FMrm FMday", "SSSS SS.MS US FF2", "FMHH:MI p.m. DDDTH"),
+    ),
+    "ZONE": ZONES,
+}
+# Each is written and then read.
+ROUND_TRIPS = ("DD Mon YYYY", "YYYYMMDD HH24MISS", "YY-DDD HH12:MI a.m.", "FMMonth FMDDth, YYYY HH24:MI:SS.MS")
 ANY_TYPE = (
     "coalesce({SAME}, {SAME})",
     "coalesce({SAME}, {SAME=})",
@@ -33,7 +67,13 @@ FORMS = {
         "extract({hour|day|month} FROM {TIMESTAMPTZ})",
         "CAST({DECIMAL} AS INT)",
         "{ascii|octet_length}({TEXT})",
-        "regexp_count({TEXT}, '{[a-z]|.|b*}')",
+        "regexp_count({TEXT}, {PATTERN}{|, 2|, 1, 'i'})",
+        "{div|mod}({INT}, {INT})",
+        "char_length({TEXT})",
+        "strpos({TEXT}, {TEXT})",
+        "extract({isoyear|week|isodow|doy} FROM {TIMESTAMPTZ})",
+        "{age_months|age_years}({DATE})",
+        "extract({year|month} FROM age({TIMESTAMPTZ}))",
         "width_bucket({DECIMAL}, 0, {2|-1}, 4)",
         f"date_diff('{UNITS}', {{DATE}}, {{DATE}})",
         "date_diff('{minute|hour|day|week|month}', {TIMESTAMPTZ}, {TIMESTAMPTZ})",
@@ -47,7 +87,11 @@ FORMS = {
         *ARITHMETIC,
         "({INT} * {DECIMAL=})",
         "round({DECIMAL}, 1)",
-        "{floor|round}({DECIMAL})",
+        "{floor|round|ceiling|trunc|sign}({DECIMAL})",
+        "trunc({DECIMAL}, {1|-1})",
+        "{div|mod}({DECIMAL}, {DECIMAL=})",
+        *(f"extract({{epoch|second}} FROM {{{kind}}})" for kind in TIMES[1:]),
+        "extract(epoch FROM {DATE})",
         "extract(second FROM {TIMESTAMP} - {TIMESTAMP})",
     ),
     "FLOAT": (
@@ -57,6 +101,11 @@ FORMS = {
         "({DECIMAL} / {INT})",
         "({INT} / {2|4|3})",
         "({FLOAT} / {INT})",
+        # Kept small, so that a sum of them loses no digits that are compared.
+        *(f"(least(abs({{{kind}}}), 3) ^ {{2|3|0.5|0}})" for kind in NUMBERS),
+        "{power|pow}(2, {INT} % 3)",
+        "{sqrt|ln|log|exp}(least(abs({DECIMAL}), 2) + 1)",
+        "{sin|cos|atan|tanh}({INT})",
     ),
     "TEXT": (
         *ANY_TYPE,
@@ -68,12 +117,20 @@ FORMS = {
         "{initcap|reverse|md5}({TEXT})",
         "translate({TEXT}, 'aéb', 'É_')",
         "concat_ws({TEXT}, {TEXT}, {INT})",
-        "regexp_replace({TEXT}, '{(a)|(.)$|^(é?)}', '<\\1>', '{g|i}')",
-        "regexp_substr({TEXT}, '{\\w+|[^a]}')",
+        "initcap({TEXT} || '{ |-|_|1}' || {TEXT})",
+        "regexp_replace({TEXT}, {PATTERN}, '<{\\1|\\&|\\2\\1}>'{|, 'g'|, 'i'|, 'gn'})",
+        "regexp_substr({TEXT}, {PATTERN}{|, 2|, 1, 2|, 1, 1, 'i'|, 1, 1, '', 1})",
+        "substring({TEXT} FROM {PATTERN})",
+        "substring({TEXT} FROM {0|2}{| FOR 1})",
+        "{left|right}({TEXT}, {1|-1|0})",
+        "{trim|btrim|ltrim|rtrim}({TEXT}, 'ab')",
+        "{lpad|rpad}({TEXT}, {1|4}{|, 'é.'})",
+        "split_part({TEXT}, '{_|b}', {1|2|-1})",
+        "replace({TEXT}, 'a', {TEXT})",
+        "CAST({DECIMAL} AS TEXT)",
         "(('[' || {INT} || ', \"a\", null]') {->|->>} {0|1|-1|3})",
-        "to_char({DECIMAL}, '{FM990.00|9,990|90.0}')",
-        "to_char({DATE}, '{YYYY-MM|IYYY-IW|Dy FMDD Month}')",
-        "to_char({TIMESTAMPTZ}, '{YYYY-MM-DD HH24:MI|Day HH12 AM}')",
+        *(f"to_char({{{kind}}}, {{NUMBER_FORMAT}})" for kind in ("INT", "DECIMAL")),
+        *(f"to_char({{{kind}}}, {{TIME_FORMAT}})" for kind in TIMES),
     ),
     "DATE": (
         *ANY_TYPE,
@@ -84,7 +141,7 @@ FORMS = {
         "date({TIMESTAMPTZ})",
         "date({TIMESTAMP})",
         "last_day({TIMESTAMPTZ})",
-        "to_date(to_char({DATE}, 'DD Mon YYYY'), 'DD Mon YYYY')",
+        *(f"to_date(to_char({{DATE}}, '{form}'), '{form}')" for form in ROUND_TRIPS[::2]),
         *(f"date_trunc('{UNITS}', {{{kind}}})" for kind in TIMES),
     ),
     "TIMESTAMP": (
@@ -92,8 +149,19 @@ FORMS = {
         "date_trunc('{hour|minute}', {SAME})",
         "({SAME} + INTERVAL '1 {hour|day|month}')",
         "date_bin(INTERVAL '{20 minutes|2 days}', {SAME}, {SAME=})",
+        "timezone({ZONE}, {TIMESTAMPTZ})",
     ),
-    "TIMESTAMPTZ": (*ANY_TYPE, "date_trunc('{hour|minute}', {SAME})", "({SAME} {+|-} INTERVAL '1 {hour|day}')"),
+    "TIMESTAMPTZ": (
+        *ANY_TYPE,
+        "date_trunc('{hour|minute}', {SAME})",
+        "({SAME} {+|-} INTERVAL '1 {hour|day}')",
+        *(
+            f"to_timestamp(to_char({{{kind}}}, '{form}'), '{form}')"
+            for kind, form in zip(TIMES + TIMES[1:], ROUND_TRIPS, strict=False)
+        ),
+        "to_timestamp(to_char({TIMESTAMP}, 'YYYY-MM-DD HH24:MI') || '{+02|-03:30|}', 'YYYY-MM-DD HH24:MITZH:TZM')",
+        "to_timestamp(to_char({SAME}, 'YYYY-MM-DD HH24:MI'), 'YYYY-MM-DD HH24:MI')",
+    ),
 }
 COMPARISONS = ("=", "=", "<>", "<", "<=", ">", ">=")
 
@@ -143,6 +211,8 @@ class Expressions:
     def fill(self, hole: str, tail: str, depth: int) -> str:
         if "|" in hole:
             return self.rng.choice(hole.split("|")) + tail
+        if hole in LITERALS:
+            return literal(self.rng.choice(LITERALS[hole]), "TEXT") + tail
         if hole.endswith("="):
             return self.constant(self.rng.choice(DOMAINS[hole[:-1]]), hole[:-1]) + tail
         return self.of(hole, depth) + tail

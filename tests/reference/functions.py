@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import library, times
+from .patterns import regexp_substr
 from .terms import Row, Term, constant
 from .values import NUMBERS, TIMES, Clock, Noisy, Refused, Undefined, convert, fitting, round_half_away
 
@@ -32,6 +33,14 @@ def substr(text: str, start: int, count: int | None = None) -> str:
     return text[max(start - 1, 0) : None if count is None else max(start - 1 + count, 0)]
 
 
+def substring(text: str, where: int | str, *count: int) -> str | None:
+    return regexp_substr(text, where, group=1) if isinstance(where, str) else substr(text, where, *count)
+
+
+def truncated(number: Any, digits: int = 0) -> decimal.Decimal:
+    return decimal.Decimal(str(number)).quantize(decimal.Decimal(1).scaleb(-digits), decimal.ROUND_DOWN)
+
+
 def like(text: str, pattern: str) -> bool:
     parts = re.findall(r"\\?.", pattern, re.DOTALL)
     regex = "".join({"%": ".*", "_": "."}.get(part) or re.escape(part[-1]) for part in parts)
@@ -43,6 +52,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     "-": lambda *numbers: -numbers[0] if len(numbers) == 1 else numbers[0] - numbers[1],
     "*": operator.mul,
     "%": remainder,
+    "div": lambda dividend, divisor: None if divisor == 0 else decimal.Decimal(dividend) // divisor,
     "abs": abs,
     "sign": lambda number: (number > 0) - (number < 0),
     "floor": math.floor,
@@ -52,15 +62,16 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
 TEXT_FUNCTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "lower": ("TEXT", str.lower),
     "upper": ("TEXT", str.upper),
-    "trim": ("TEXT", lambda text: text.strip(" ")),
     "length": ("INT", len),
     "substr": ("TEXT", substr),
+    "substring": ("TEXT", substring),
     "left": ("TEXT", lambda text, count: text[:count]),
     "replace": ("TEXT", lambda text, old, new: text.replace(old, new) if old else text),
     "strpos": ("INT", lambda text, part: text.find(part) + 1),
     "like": ("BOOL", like),
     "ilike": ("BOOL", lambda text, pattern: like(text.lower(), pattern.lower())),
 }
+SYNONYMS = {"mod": "%", "ceiling": "ceil", "char_length": "length"}
 # Of the values that are not NULL, of which there is at least one.
 CHOICES: dict[str, Callable[[Any], Any]] = {"coalesce": next, "greatest": max, "least": min}
 
@@ -78,7 +89,7 @@ def strict(name: str, result: str, function: Callable[..., Any], operands: Seque
         value = function(*values)
         if value is None or not is_noisy or name in COMPARISONS:
             return value
-        if name not in ("+", "-", "*", "/", "abs"):
+        if name not in ("+", "-", "*", "/", "abs") and not (name == "^" and values[1] == 2):
             raise Undefined(f"rounding decides {name}")
         return Noisy(value)
 
@@ -172,7 +183,7 @@ def time_arithmetic(name: str, left: Term, right: Term, clock: Clock) -> Term:
 
 
 def span_function(name: str, operands: Sequence[Term], clock: Clock) -> Term:
-    ends = require(unified(operands[-2:], clock), *TIMES)
+    ends = require(unified([constant("DATE", clock.today()), *operands][-2:], clock), *TIMES)
     if name == "date_diff":
         return strict(name, "INT", functools.partial(library.date_diff, clock=clock), [operands[0], *ends])
     if name == "date_bin":
@@ -205,7 +216,8 @@ def time_function(name: str, operands: Sequence[Term], clock: Clock) -> Term:
         return strict(name, result, lambda value, _: convert(value, result, other), operands)
     unit, (time,) = operands[0].detail.lower(), require(operands[1:], *TIMES)
     if name == "extract":
-        return strict(name, "INT", lambda _, value: times.extract(unit, value, clock), operands)
+        result = "DECIMAL" if unit in ("second", "epoch") else "INT"
+        return strict(name, result, lambda _, value: times.extract(unit, value, clock), operands)
     result = require([time], *TIMES[1:])[0].type if unit in times.CLOCK_UNITS else "DATE"
     return strict(name, result, lambda _, value: times.truncate(unit, value, clock), operands)
 
@@ -223,6 +235,7 @@ def numeric(name: str, function: Callable[..., Any], operands: Sequence[Term]) -
 
 
 def apply(name: str, operands: Sequence[Term], clock: Clock) -> Term:
+    name = SYNONYMS.get(name, name)
     match name:
         case "and" | "or":
             return lazy(name, "BOOL", lambda values: connective(name == "or", values), require(operands, "BOOL"))
@@ -240,6 +253,12 @@ def apply(name: str, operands: Sequence[Term], clock: Clock) -> Term:
             return lazy(name, operands[0].type, function, operands)
         case "+" | "-" if operands[0].type in TIMES:
             return time_arithmetic(name, *operands, clock)
+        case "+" if operands[1].type in TIMES:
+            return time_arithmetic(name, *reversed(operands), clock)
+        case "timezone":
+            return time_function("at", operands[::-1], clock)
+        case "now":
+            return constant("TIMESTAMPTZ", datetime.datetime.now(datetime.UTC))
         case "extract" if operands[1].type in ("INTERVAL", "INT"):
             return field_of_span(*operands)
         case "date_diff" | "date_bin" | "age" | "age_months" | "age_years":
@@ -255,8 +274,8 @@ def apply(name: str, operands: Sequence[Term], clock: Clock) -> Term:
         case "/":
             floats = [cast(operand, "FLOAT", clock) for operand in require(operands, *NUMBERS)]
             return strict(name, "FLOAT", lambda dividend, divisor: None if divisor == 0 else dividend / divisor, floats)
-        case "round":
-            return numeric(name, round_half_away, operands)
+        case "round" | "trunc":
+            return numeric(name, round_half_away if name == "round" else truncated, operands)
         case "||":
             return strict(name, "TEXT", operator.add, [cast(operand, "TEXT", clock) for operand in operands])
         case "concat":

@@ -1,4 +1,4 @@
-"""The values of the less common scalar functions. Of formats and regular expressions, only the usual parts."""
+"""The values of the less common scalar functions."""
 
 import calendar
 import datetime
@@ -7,45 +7,16 @@ import hashlib
 import json
 import math
 import re
+import zoneinfo
 from collections.abc import Callable
 from typing import Any
 
 from . import times
-from .values import Clock, Refused, round_half_away, to_time
+from .formats import format_number, format_time, read_time
+from .patterns import regexp_count, regexp_like, regexp_replace, regexp_substr
+from .values import Clock, Refused, to_time
 
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
-
-# Regular expressions
-
-ESCAPES = {r"\y": r"\b", r"\Y": r"\B", r"\m": r"\b(?=\w)", r"\M": r"\b(?<=\w)", "$": r"\Z"}
-
-
-def regex(pattern: str, flags: str = "") -> re.Pattern[str]:
-    spelt = re.sub(r"\\.|\[[^]]+]|\$", lambda part: ESCAPES.get(part[0], part[0]), pattern)
-    return re.compile(spelt, re.DOTALL | (re.IGNORECASE if "i" in flags else 0))
-
-
-def regexp_like(text: str, pattern: str, flags: str = "") -> bool:
-    return regex(pattern, flags).search(text) is not None
-
-
-def regexp_count(text: str, pattern: str, start: int = 1, flags: str = "") -> int:
-    return len(regex(pattern, flags).findall(text, start - 1)) if start <= len(text) + 1 else 0
-
-
-def regexp_substr(
-    text: str, pattern: str, start: int = 1, number: int = 1, flags: str = "", group: int = 0
-) -> str | None:
-    compiled = regex(pattern, flags)
-    found = list(compiled.finditer(text, start - 1))
-    if start > len(text) + 1 or number > len(found) or group > max(compiled.groups, 1):
-        return None
-    return found[number - 1][min(group, compiled.groups)]
-
-
-def regexp_replace(text: str, pattern: str, replacement: str, flags: str = "") -> str:
-    return regex(pattern, flags).sub(replacement.replace(r"\&", r"\g<0>"), text, count=int("g" not in flags))
-
 
 # JSON
 
@@ -103,42 +74,27 @@ def translate(text: str, old: str, new: str) -> str:
     return "".join(new[old.index(letter) :][:1] if letter in old else letter for letter in text)
 
 
-def format_number(number: Any, form: str) -> str:
-    """Of 9s and commas that end in a 0, then perhaps a point and 0s."""
-    parts = re.fullmatch(r"(FM)?([9,]*0)(?:\.(0+))?", form)
-    if not parts:
-        raise NotImplementedError(f"the reference interpreter has no format {form}")
-    trimmed, whole, fraction = parts.groups("")
-    rounded = round_half_away(number, len(fraction))
-    sign, bare = "-" * (rounded < 0), form.removeprefix("FM")
-    fits = abs(rounded) < 10 ** len(whole.replace(",", ""))
-    digits = format(abs(rounded), ",f" if "," in whole else "f") if fits else re.sub("[09]", "#", bare)
-    return (sign + digits).rjust(0 if trimmed else len(bare) + 1)
+def logarithm(*numbers: float) -> float:
+    return math.log10(numbers[0]) if len(numbers) == 1 else math.log(numbers[1]) / math.log(numbers[0])
+
+
+def initcap(text: str) -> str:
+    def capitalised(word: re.Match[str]) -> str:
+        return word[1].upper() + word[0].lower().removeprefix(word[1].lower())
+
+    return re.sub(r"([^\W_])(?:[^\W_]|[\u0300-\u036f])*", capitalised, text)
+
+
+def padding(text: str, length: int, filler: str = " ") -> str:
+    return (filler * length)[: max(length - len(text), 0)]
+
+
+def split_part(text: str, separator: str, number: int) -> str:
+    fields = text.split(separator) if separator else [text]
+    return fields[number - (number > 0)] if abs(number) <= len(fields) else ""
 
 
 # Times
-
-DIRECTIVES = {
-    "YYYY": "%Y", "IYYY": "%G", "YY": "%y", "MM": "%m", "Month": "%B", "Mon": "%b", "DDD": "%j", "DD": "%d",
-    "Day": "%A", "Dy": "%a", "IW": "%V", "ID": "%u",
-    "HH24": "%H", "HH12": "%I", "MI": "%M", "SS": "%S", "US": "%f", "AM": "%p",
-}  # fmt: skip
-PATTERN = re.compile(f'"([^"]*)"|(FM)?({"|".join(DIRECTIVES)}|Q)')
-
-
-def format_time(local: datetime.datetime, form: str) -> str:
-    def spell(part: re.Match[str]) -> str:
-        quoted, trimmed, name = part.groups()
-        if name is None:
-            return quoted
-        text = str((local.month + 2) // 3) if name == "Q" else local.strftime(DIRECTIVES[name])
-        return (text.lstrip("0") or "0") if trimmed else text.ljust(9 if name in ("Month", "Day") else 0)
-
-    return PATTERN.sub(spell, form)
-
-
-def read_time(text: str, form: str) -> datetime.datetime:
-    return datetime.datetime.strptime(text, PATTERN.sub(lambda part: DIRECTIVES.get(part[3], part[1]), form))
 
 
 def seconds_in(span: datetime.timedelta) -> decimal.Decimal:
@@ -176,21 +132,25 @@ def make_timestamp(*fields: Any) -> datetime.datetime:
     return datetime.datetime(*fields[:5]) + datetime.timedelta(seconds=float(fields[5]))
 
 
+def make_timestamptz(*fields: Any, clock: Clock) -> datetime.datetime:
+    return (Clock(zoneinfo.ZoneInfo(fields[6])) if fields[6:] else clock).instant(make_timestamp(*fields))
+
+
 def last_day(time: Any, clock: Clock) -> datetime.date:
     day = to_time(time, "DATE", clock)
     return day.replace(day=calendar.monthrange(day.year, day.month)[1])
 
 
-def to_char(value: Any, form: str, clock: Clock) -> str:
+def to_char(value: Any, form: str, clock: Clock) -> str | None:
     if isinstance(value, datetime.date):
         return format_time(to_time(value, "TIMESTAMP", clock), form)
     return format_number(value, form)
 
 
 def to_timestamp(value: Any, form: str | None = None, *, clock: Clock) -> datetime.datetime:
-    return (
-        clock.instant(read_time(value, form)) if form else datetime.datetime.fromtimestamp(float(value), datetime.UTC)
-    )
+    if form is None:
+        return datetime.datetime.fromtimestamp(float(value), datetime.UTC)
+    return to_time(read_time(value, form), "TIMESTAMPTZ", clock)
 
 
 OF_FLOATS = "sqrt cbrt exp log2 log10 degrees radians sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
@@ -199,7 +159,19 @@ PLAIN: dict[str, tuple[str, Callable[..., Any]]] = {
     **{name: ("FLOAT", getattr(math, name)) for name in OF_FLOATS.split()},
     "pi": ("FLOAT", lambda: math.pi),
     "cot": ("FLOAT", lambda angle: 1 / math.tan(angle)),
-    "initcap": ("TEXT", lambda text: re.sub(r"[^\W_]+", lambda word: word[0].capitalize(), text)),
+    **dict.fromkeys(("^", "power", "pow"), ("FLOAT", math.pow)),
+    "ln": ("FLOAT", math.log),
+    "log": ("FLOAT", logarithm),
+    "initcap": ("TEXT", initcap),
+    "right": ("TEXT", lambda text, count: text[-count:] if count else ""),
+    **dict.fromkeys(("trim", "btrim"), ("TEXT", lambda text, unwanted=" ": text.strip(unwanted))),
+    "ltrim": ("TEXT", lambda text, unwanted=" ": text.lstrip(unwanted)),
+    "rtrim": ("TEXT", lambda text, unwanted=" ": text.rstrip(unwanted)),
+    "lpad": ("TEXT", lambda text, length, *filler: padding(text, length, *filler) + text[: max(length, 0)]),
+    "rpad": ("TEXT", lambda text, length, *filler: text[: max(length, 0)] + padding(text, length, *filler)),
+    "split_part": ("TEXT", split_part),
+    "contains_folded": ("BOOL", lambda text, part: part.casefold() in text.casefold()),
+    "starts_with_folded": ("BOOL", lambda text, part: text.casefold().startswith(part.casefold())),
     "repeat": ("TEXT", lambda text, count: text * count),
     "reverse": ("TEXT", lambda text: text[::-1]),
     "translate": ("TEXT", translate),
@@ -233,5 +205,5 @@ CLOCKED: dict[str, tuple[str, Callable[..., Any]]] = {
     "last_day": ("DATE", last_day),
     "to_char": ("TEXT", to_char),
     "to_timestamp": ("TIMESTAMPTZ", to_timestamp),
-    "make_timestamptz": ("TIMESTAMPTZ", lambda *fields, clock: clock.instant(make_timestamp(*fields))),
+    "make_timestamptz": ("TIMESTAMPTZ", make_timestamptz),
 }

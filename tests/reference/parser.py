@@ -287,6 +287,8 @@ class Parser(Tokens):
         if self.accept("current", "row"):
             return 0, None
         distance = None if self.accept("unbounded") else self.expression()
+        if distance and distance.kind == "literal" and distance.detail[0] == "TEXT":
+            distance = Expression("literal", ("INTERVAL", distance.detail[1]))
         return {"preceding": -1, "following": 1}[self.take().lower()], distance
 
     def primary(self) -> Expression:
@@ -348,6 +350,12 @@ class Parser(Tokens):
             result = Expression("cast", self.type(), (operand,))
         elif self.accept("extract", "("):
             result = call("extract", text(self.take()), self.clause("from"))
+        elif self.peek() in ("substring", "trim"):
+            name = self.take().lower()
+            self.expect("(")
+            first = self.commas(self.expression)
+            further = list(filter(None, map(self.clause, ("from", "for"))))
+            result = call(name, *(further + first if name == "trim" else first + further))
         else:
             return call(self.name(), *self.enclosed(self.argument))
         self.expect(")")

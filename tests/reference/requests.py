@@ -89,6 +89,8 @@ class Shape:
             column = self.term_of(top["column"])
             is_by_window = any(leaf.detail[1] == "CARRIED" for key in keys for leaf in key.term.leaves("measure"))
             if is_by_window or any(key.term != column and column in key.term.leaves("dimension") for key in keys):
+                if sum(term == column for _, term in self.columns) > 1:
+                    raise Undefined("the order may hold, since the column is also selected without top's labels")
                 return []
             return [key._replace(term=self.shown(top["column"])) if key.term == column else key for key in keys]
         return keys

@@ -1,7 +1,6 @@
 """Resolves an expression against FROM rows. A new or filtered measure gets its cells on those rows at once."""
 
 import dataclasses
-import datetime
 import decimal
 from collections.abc import Callable
 from typing import Any
@@ -68,7 +67,9 @@ class Scope:
             if matches(name, columns):
                 return find(name, columns)
         if name.lower() == "current_date":
-            return constant("DATE", datetime.datetime.now(self.environment.clock.zone).date())
+            return constant("DATE", self.environment.clock.today())
+        if name.lower() == "current_timestamp":
+            return apply("now", [], self.environment.clock)
         raise Refused(f"no column {name}")
 
     def value(self, expression: Expression) -> Any:

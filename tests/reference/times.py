@@ -2,6 +2,7 @@
 
 import calendar
 import datetime
+import decimal
 import re
 from typing import Any
 
@@ -23,10 +24,15 @@ def truncate(unit: str, value: Any, clock: Clock) -> Any:
     return day if unit == "day" else day.replace(month=day.month - (day.month - 1) % MONTHS[unit], day=1)
 
 
-def extract(field: str, value: Any, clock: Clock) -> int:
+def extract(field: str, value: Any, clock: Clock) -> Any:
     local = to_time(value, "TIMESTAMP", clock)
+    elapsed = (value.replace(tzinfo=None) if getattr(value, "tzinfo", None) else local) - datetime.datetime(1970, 1, 1)
+    fraction = decimal.Decimal(local.microsecond).scaleb(-6)
     derived = {
         "quarter": (local.month + 2) // 3,
+        "epoch": elapsed // datetime.timedelta(seconds=1) + fraction,
+        "second": local.second + fraction,
+        "isoyear": local.isocalendar().year,
         "week": local.isocalendar().week,
         "dow": local.isoweekday() % 7,
         "isodow": local.isoweekday(),
@@ -38,11 +44,11 @@ def extract(field: str, value: Any, clock: Clock) -> int:
 def read_interval(text: str, sign: int) -> tuple[int, datetime.timedelta, datetime.timedelta]:
     """Months, days and the time besides."""
     months, days, time = 0, datetime.timedelta(), datetime.timedelta()
-    for digits, unit in re.findall(r"(-?\d+) *([a-z]+?)s?\b", text.lower()):
-        count = sign * int(digits)
+    for digits, unit in re.findall(r"(-?[\d.]+) *([a-z]+?)s?\b", text.lower()):
+        count = sign * float(digits)
         if unit in MONTHS:
-            months += count * MONTHS[unit]
-        elif unit in CLOCK_UNITS:
+            months += round(count * MONTHS[unit])
+        elif unit in (*CLOCK_UNITS, "millisecond", "microsecond"):
             time += datetime.timedelta(**{f"{unit}s": count})
         elif unit in ("day", "week"):
             days += datetime.timedelta(**{f"{unit}s": count})

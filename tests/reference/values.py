@@ -56,6 +56,9 @@ class Clock:
     def of(request: dict[str, Any]) -> "Clock":
         return Clock(zoneinfo.ZoneInfo(request.get("time_zone", "UTC")), request.get("week_start") == "sunday")
 
+    def today(self) -> datetime.date:
+        return datetime.datetime.now(self.zone).date()
+
     def local(self, instant: datetime.datetime) -> datetime.datetime:
         return instant.astimezone(self.zone).replace(tzinfo=None)
 
@@ -91,8 +94,10 @@ def to_time(value: Any, kind: str, clock: Clock) -> Any:
 def to_text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, (float, decimal.Decimal, datetime.datetime)):
-        raise Undefined("the spelling of fractions and times as TEXT")
+    if isinstance(value, decimal.Decimal):
+        return f"{value.normalize() + 0:f}"
+    if isinstance(value, (float, datetime.datetime)):
+        raise Undefined("the spelling of FLOATs and times as TEXT")
     return str(value)
 
 
