@@ -39,7 +39,7 @@ C_FILES = $(shell find $(filter-out udfserver/%,$(FOLDERS)) udfserver tests -nam
 SHELL_FILES = .ci/run $(wildcard scripts/* examples/*/*.sh tests/*.sh)
 TIDY_CHECKS = $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: all demo test test-threads run-tests unit-tests test-programs bench fuzz lint tidy format install clean packages-present
+.PHONY: all demo test test-browser test-threads run-tests unit-tests test-programs bench fuzz lint tidy format install clean packages-present
 .SECONDARY:
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules
@@ -143,6 +143,18 @@ build/tpch/installed:
 	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python-duckdb=1.1.3
 	@touch $@
 
+# What examples/clients and examples/deploy are tested with. It needs Node.js 18 or later.
+build/clients/installed: examples/clients/package-lock.json
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge \
+	    python=3.11 pandas=3.0 pandas-stubs=3.0 nginx
+	npm ci --silent --ignore-scripts --no-audit --prefix examples/clients
+	@touch $@
+
+# The dashboard in headless Chromium. It leaves a screenshot in build/dashboard.png.
+test-browser: all build/clients/installed
+	@scripts/install-packages browser
+	SHASTA_TEST_CHROMIUM=$$(command -v chromium) python3 tests/run.py test_clients.Dashboard
+
 $(BUILD)/peers/installed:
 	scripts/install-peers $(@D)
 
@@ -160,13 +172,15 @@ fuzz:
 $(FUZZERS): %: %.o $(BUILD)/udfserver/frames.o $(BUILD)/udfserver/output.o $(BUILD)/libshasta.a
 	$(CC) $(CODEGEN) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-lint:
+lint: build/clients/installed
 	@scripts/install-packages lint
 	@clang-format --dry-run -Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
 	$(RUFF) check .
 	$(RUFF) format --check .
 	$(MYPY) --strict examples/python-udfs
+	$(MYPY) --strict --python-executable build/clients/bin/python examples/clients/*.py examples/clients/dashboard
+	cd examples/clients && node_modules/.bin/eslint
 	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync tidy
 
 tidy: $(TIDY_CHECKS)
