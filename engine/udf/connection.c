@@ -94,9 +94,10 @@ bool connection_receive(Connection *connection, int64_t deadline, const atomic_b
                      (int)MIN(frame->payload.length, LONGEST_MESSAGE), frame->payload.bytes);
 }
 
-static bool greet(Connection *connection, const char *secret, int64_t deadline, Error *error) {
+static bool greet(Connection *connection, const char *secret, int64_t deadline, const atomic_bool *cancelled,
+                  Error *error) {
     Received frame;
-    if (!connection_receive(connection, deadline, NULL, &frame, error))
+    if (!connection_receive(connection, deadline, cancelled, &frame, error))
         return false;
     if (frame.kind != FRAME_HELLO || frame.payload.length != UDF_HELLO_BYTES ||
         memcmp(frame.payload.bytes, UDF_MAGIC, strlen(UDF_MAGIC)) != 0)
@@ -106,17 +107,18 @@ static bool greet(Connection *connection, const char *secret, int64_t deadline, 
     size_t start = wire_begin_frame(connection->out, FRAME_PROOF);
     g_string_append_len(connection->out, (const char *)proof, sizeof proof);
     wire_end_frame(connection->out, start);
-    if (!connection_receive(connection, deadline, NULL, &frame, error))
+    if (!connection_receive(connection, deadline, cancelled, &frame, error))
         return false;
     connection->functions = function_list_read(frame.kind == FRAME_FUNCTIONS ? frame.payload : text_of(""), error);
     return connection->functions != NULL;
 }
 
-Connection *connection_open(int socket, const char *secret, int64_t deadline, Error *error) {
+Connection *connection_open(int socket, const char *secret, int64_t deadline, const atomic_bool *cancelled,
+                            Error *error) {
     Connection *connection = g_new0(Connection, 1);
     connection->socket = socket;
     connection->out = g_string_new(NULL);
-    if (greet(connection, secret, deadline, error))
+    if (greet(connection, secret, deadline, cancelled, error))
         return connection;
     connection_close(connection);
     return NULL;

@@ -17,7 +17,8 @@ typedef struct {
 } Connection;
 
 /* Takes a connected socket, and greets the server. Fails with ERROR_UDF_LOST, or as the server says. */
-Connection *connection_open(int socket, const char *secret, int64_t deadline, Error *error);
+Connection *connection_open(int socket, const char *secret, int64_t deadline, const atomic_bool *cancelled,
+                            Error *error);
 /* NULL is allowed. */
 void connection_close(Connection *connection);
 /* Of an idle one: whether the server has neither closed nor retired it. */

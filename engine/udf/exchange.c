@@ -143,6 +143,7 @@ static Lease *lease_for(Worker *worker, const Udf *udf) {
         if (called && called->source == udf->source)
             LIST_PUSH(worker->arena, lease->needed, called->signature);
     }
+    lease->cancelled = run->job->cancelled;
     if (!lease_take(lease, worker->error))
         return NULL;
     LIST_PUSH(worker->arena, run->leases, lease);

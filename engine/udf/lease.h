@@ -7,7 +7,8 @@
 typedef struct Lease {
     UdfSource *source;
     LIST(const UdfSignature *) needed;
-    Connection *connection; /* NULL until it is taken, and once it is given back */
+    const atomic_bool *cancelled; /* optional */
+    Connection *connection;       /* NULL until it is taken, and once it is given back */
     size_t server;
     int64_t patience; /* for each answer, in microseconds */
 } Lease;

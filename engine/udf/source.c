@@ -1,7 +1,7 @@
 /* A query goes to the server with the fewest in hand, in turn among equals. One that has just failed comes last. */
 #include "engine/udf/source.h"
 
-#include "base/locks.h"
+#include "base/cancellation.h"
 #include "engine/udf/address.h"
 #include "engine/udf/lease.h"
 #include "engine/udf/local_server.h"
@@ -105,7 +105,7 @@ static bool take_place(Lease *lease, const bool *was_tried, int64_t deadline) {
         server->busy_count++;
         lease->connection = newest_current(server) ? g_queue_pop_head(&server->idle) : NULL;
         return true;
-    } while (wait_until(&source->has_room, &source->lock, deadline));
+    } while (wait_unless(lease->cancelled, &source->has_room, &source->lock, deadline));
     return false;
 }
 
@@ -128,7 +128,8 @@ static Connection *connect_to_server(const Lease *lease, int64_t deadline, Error
     const UdfSource *source = lease->source;
     const UdfAddress *address = source->local ? NULL : &source->options.addresses.items[lease->server];
     int socket = address ? udf_address_connect(*address, error) : local_server_connect(source->local, error);
-    Connection *connection = socket < 0 ? NULL : connection_open(socket, source->options.secret, deadline, error);
+    Connection *connection =
+        socket < 0 ? NULL : connection_open(socket, source->options.secret, deadline, lease->cancelled, error);
     if (!connection && error->code != ERROR_MODEL)
         error_prefix(error, "cannot use the server%s%s of source \"%s\": ", address ? " " : "",
                      address ? address->text : "", source->name);
@@ -158,7 +159,8 @@ static bool try_servers(Lease *lease, bool *was_tried, Error *error) {
     bool is_any_up = false;
     for (size_t left = source->server_count; left > 0; left--) {
         if (!take_place(lease, was_tried, deadline))
-            return error_set(error, ERROR_STORE_UNREACHABLE, "every connection to source \"%s\" is busy", source->name);
+            return may_go_on(lease->cancelled, error) &&
+                   error_set(error, ERROR_STORE_UNREACHABLE, "every connection to source \"%s\" is busy", source->name);
         /* A server that hangs must leave the others some time. */
         int64_t now = g_get_monotonic_time(), share = (deadline - now) / (int64_t)MIN(left, 2);
         if (!lease->connection)
@@ -171,6 +173,8 @@ static bool try_servers(Lease *lease, bool *was_tried, Error *error) {
         }
         was_tried[lease->server] = true;
         lease_give_back(lease, lease->connection ? ERROR_NONE : error->code);
+        if (!may_go_on(lease->cancelled, error))
+            return false;
     }
     if (is_any_up)
         error_set(error, ERROR_SCHEMA_CHANGED, "the signatures in source \"%s\" keep changing", source->name);
