@@ -55,6 +55,14 @@ static const char *forge(char *lines, const Request *first_page, const Statement
     return cursor_format(&cursor, arena);
 }
 
+static void require_one_plan_for_any_key(Model *model, const Request *request, Arena *arena) {
+    Statement statement;
+    DatumList values = request->page->start.values;
+    for (size_t i = 0; i < values.count; i++)
+        values.items[i] = datum_new(arena, DATUM_NULL, NULL);
+    g_assert_true(compile_and_print(model, request, false, arena, &statement) && statement.was_cached);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!size)
         return 0;
@@ -71,9 +79,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Statement first_plan, plan;
     g_assert_true(compile_page(model, &first, NULL, arena, &first_plan));
     compile_page(model, &raw, text, arena, &plan);
-    /* A view that hides its key is never asked to compare it. */
-    if (compile_page(model, &forged, forge(text, &first, &first_plan, arena), arena, &plan))
+    if (compile_page(model, &forged, forge(text, &first, &first_plan, arena), arena, &plan)) {
+        /* A view that hides its key is never asked to compare it. */
         g_assert_true(strcmp(asked.view, "best") != 0 || !forged.page->start.values.count);
+        require_one_plan_for_any_key(model, &forged, arena);
+    }
     arena_free(arena);
     return 0;
 }

@@ -114,8 +114,8 @@ size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    const char *word = random_word(random);
-    size_t length = strlen(word), first = (size_t)g_rand_int_range(random, 0, (int)size + 1), end = first;
+    Text word = text_of(random_word(random));
+    size_t length = word.length, first = (size_t)g_rand_int_range(random, 0, (int)size + 1), end = first;
     if (g_rand_boolean(random) || size + length > most)
         return LLVMFuzzerMutate(data, size, most);
     while (first && is_in_word(data[first - 1]))
@@ -123,6 +123,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     while (end < size && is_in_word(data[end]))
         end++;
     memmove(data + first + length, data + end, size - end);
-    memcpy(data + first, word, length);
+    memcpy(data + first, word.bytes, length);
     return size - (end - first) + length;
 }
