@@ -266,7 +266,7 @@ class Engine(unittest.TestCase):
     ENDLESS = {
         "regex": "SELECT repeat('ab', n * 500000) ~ '(a|b)[ab]*[cd]' AS v FROM one",
         "like": "SELECT repeat('a', n * 4000000) LIKE '%' || repeat('a_', 500000) || 'b%' AS v FROM one",
-        "translate": "SELECT length(translate(repeat('a', n * 4000000), repeat('b', 4000000) || 'a', '')) AS v FROM one",
+        "translate": "SELECT translate(repeat('a', n * 4000000), repeat('b', 4000000) || 'a', '') AS v FROM one",
         "slow_rows": "SELECT n, repeat('a', 20000 + n) LIKE '%' || repeat('a_', 5000) || 'b%' AS v FROM many",
         "slow_codes": "SELECT repeat('a', 20000 + half) LIKE '%' || repeat('a_', 5000) || 'b%' AS v FROM many",
     }
