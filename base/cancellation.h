@@ -19,13 +19,15 @@ static inline bool may_go_on(const atomic_bool *cancelled, Error *error) {
     return !is_cancelled(cancelled) || error_set(error, ERROR_CANCELLED, "the query was cancelled");
 }
 
-/* As wait_until, and false too once the flag is set. */
+/* False once the deadline has passed or the flag is set. The caller must test its condition after each true: a signal
+ * that comes just as a glance ends is not reported. */
 static inline bool wait_unless(const atomic_bool *cancelled, pthread_cond_t *condition, pthread_mutex_t *mutex,
                                int64_t deadline) {
-    for (int64_t now; !is_cancelled(cancelled) && (now = g_get_monotonic_time()) < deadline;)
-        if (wait_until(condition, mutex, cancelled ? MIN(deadline, now + CANCELLATION_GLANCE_MICROS) : deadline))
-            return true;
-    return false;
+    int64_t now = g_get_monotonic_time();
+    if (is_cancelled(cancelled) || now >= deadline)
+        return false;
+    wait_until(condition, mutex, cancelled ? MIN(deadline, now + CANCELLATION_GLANCE_MICROS) : deadline);
+    return true;
 }
 
 /* For a mutex that is held across I/O. Fails as may_go_on, without it. */
