@@ -123,7 +123,7 @@ unit-tests: $(UNIT_TESTS)
 BENCH = SHASTA=$(BUILD)/shasta PYTHONPATH=tests $(PEERS_PYTHON) -m
 
 bench:
-	@scripts/install-packages test
+	@scripts/install-packages test bench
 	@$(MAKE) $(IN_PARALLEL) --silent all $(BENCH_PROGRAMS) $(if $(filter $(BUILD)/%,$(PEERS_PYTHON)),$(BUILD)/peers/installed)
 	$(BENCH) bench.race
 	$(BENCH) bench.race --reports tests/bench/more_reports
@@ -132,6 +132,7 @@ bench:
 	$(BENCH) bench.first_plan $(BUILD)/tests/bench/first_plan
 	$(BENCH) bench.feed
 	$(BENCH) bench.udfs
+	$(BENCH) bench.gateway
 	@$(if $(SHASTA_TPCH_PYTHON),,$(MAKE) --silent build/tpch/installed)
 	$(BENCH) bench.tpch
 

@@ -10,6 +10,8 @@ typedef struct Model Model;
 /* Checks what needs no schema: repeated names, unknown sources, forgotten roots. Borrows the project. */
 Model *model_new(const AstProject *project, Error *error);
 void model_free(Model *model);
+/* The one that a request for this name gets, or NULL. */
+const AstView *compiler_find_main(const AstProject *project, const char *name);
 
 /* How the compiler sees the stores. A source goes by its position in the project. */
 typedef struct {

@@ -4,19 +4,29 @@
 
 enum { LONGEST_ROOT_CHAIN = 100 };
 
-Declaration model_find(const Model *model, const char *name) {
-    const Declaration *exact = g_hash_table_lookup(model->declarations, name);
-    if (exact)
-        return *exact;
+static Declaration search(const AstProject *project, const char *name) {
     Declaration found = {0};
     size_t matches = 0;
-    LIST_EACH(table, model->project->tables)
-        if (names_match(table->name.text, name) && !matches++)
-            found.table = table;
-    LIST_EACH(view, model->project->views)
+    LIST_EACH(view, project->views) {
+        if (names_equal(view->name.text, name))
+            return (Declaration){.view = view};
         if (names_match(view->name.text, name) && !matches++)
             found.view = view;
+    }
+    LIST_EACH(table, project->tables)
+        if (names_match(table->name.text, name) && !matches++)
+            found.table = table;
     return matches == 1 ? found : (Declaration){0};
+}
+
+Declaration model_find(const Model *model, const char *name) {
+    const Declaration *exact = g_hash_table_lookup(model->declarations, name);
+    return exact ? *exact : search(model->project, name);
+}
+
+const AstView *compiler_find_main(const AstProject *project, const char *name) {
+    const AstView *view = search(project, name).view;
+    return view && view->is_main ? view : NULL;
 }
 
 const char *model_nearest(const Model *model, const char *name, bool only_mains) {

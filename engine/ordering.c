@@ -97,9 +97,8 @@ static uint64_t *word_with_room(Ordering *ordering, unsigned bits) {
     return ordering->words.items[ordering->words.count - 1];
 }
 
-VECTORISED static void pack_key(Ordering *ordering, const SortKey *key, const Vector *values,
+VECTORISED static void pack_key(Arena *arena, Ordering *ordering, const SortKey *key, const Vector *values,
                                 const atomic_bool *cancelled) {
-    Arena *arena = ordering->arena;
     size_t count = ordering->row_count;
     if (values->is_constant)
         return;
@@ -198,7 +197,8 @@ static void sort_entries(const Ordering *ordering, Entry *entries, Entry *spare,
 bool ordering_add_key(Worker *worker, Ordering *ordering, SortKey key, const Vector *values) {
     if (!worker_may_use(worker, ordering->row_count * 2 * sizeof(int64_t)))
         return false;
-    pack_key(ordering, &key, values, worker->run->job->cancelled);
+    pack_key(worker->interim, ordering, &key, values, worker->run->job->cancelled);
+    worker_clear_interim(worker);
     return worker_may_use(worker, 0);
 }
 
@@ -213,15 +213,16 @@ const uint32_t *ordering_sort(Worker *worker, const Ordering *ordering, size_t w
         return sorted;
     if (!worker_may_use(worker, count * 2 * sizeof(Entry)))
         return NULL;
-    Entry *entries = BUFFER(ordering->arena, Entry, count);
+    Entry *entries = BUFFER(worker->interim, Entry, count);
     for (size_t i = 0; i < count; i++)
         entries[i].row = i;
-    sort_entries(ordering, entries, BUFFER(ordering->arena, Entry, count), breaks, count, 0,
+    sort_entries(ordering, entries, BUFFER(worker->interim, Entry, count), breaks, count, 0,
                  worker->run->job->cancelled);
     if (!worker_may_use(worker, 0))
         return NULL;
     for (size_t i = 0; i < wanted; i++)
         sorted[i] = entries[i].row;
+    worker_clear_interim(worker);
     return sorted;
 }
 

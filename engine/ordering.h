@@ -17,7 +17,7 @@ typedef struct {
 /* How a row differs from the one before it. */
 enum { BREAK_NONE, BREAK_IN_REST, BREAK_IN_PREFIX };
 
-/* Takes only the direction from `key`. */
+/* Takes only the direction from `key`. This and ordering_sort clear the interim arena. */
 bool ordering_add_key(Worker *worker, Ordering *ordering, SortKey key, const Vector *values);
 /* The keys so far are the prefix. */
 void ordering_end_prefix(Ordering *ordering);

@@ -15,7 +15,7 @@ typedef struct {
     Run *run;
     size_t index;
     Arena *arena;   /* lasts as long as the results */
-    Arena *interim; /* lasts until worker_clear_interim: for groups that are being filled */
+    Arena *interim; /* lasts until worker_clear_interim: for groups that are being filled, and a sort's workings */
     Arena *scratch; /* lasts until the next worker_next_chunk */
     Error *error;
     size_t counted_bytes;

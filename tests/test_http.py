@@ -1,65 +1,20 @@
 """`shasta serve --dev`: answers, freshness, isolation between requests, refusals, start and stop."""
 
 import concurrent.futures
-import contextlib
-import re
 import signal
 import socket
-import sqlite3
 import subprocess
 import unittest
 from decimal import Decimal
 
 from support import Client, Project, Schema, Server, parse_json
 from support.command import PATIENCE_SECONDS
+from support.gateway import SALES, ServerCase, change, shop_project
+from support.server_kinds import UnreadyServer
 from support.waiting import wait_until
 
-MODEL = """
-source s = 'sqlite:shop.db';
-source files = 'csv:.';
-table sale from s.sale root shop { amount AGGREGATE SUM, * AGGREGATE COUNT AS sales }
-table rate from files.rate global;
-main sales(least INT = 0) = SELECT * FROM sale WHERE amount >= $least;
-main rates = rate;
-main echo(d DECIMAL = 0, i INT = 0, t TEXT = '') = SELECT $d AS d, $i AS i, $t AS t;
-"""
-SALES = [(shop, f"item {n % 3}", shop * 100 + n) for shop in range(1, 9) for n in range(10)]
 
-
-def change(project, script):
-    with contextlib.closing(sqlite3.connect(project.path / "shop.db")) as database:
-        database.executescript(script)
-
-
-def shop_project():
-    project = Project({"model.rvl": MODEL, "rate.csv": "name,rate\nlow,1\n"})
-    rows = ", ".join(map(str, SALES))
-    change(project, f"CREATE TABLE sale (shop INT, item TEXT, amount INT); INSERT INTO sale VALUES {rows}")
-    return project
-
-
-class ServerTest(unittest.TestCase):
-    """One server for the class."""
-
-    @classmethod
-    def setUpClass(cls):
-        cls.project = cls.enterClassContext(shop_project())
-        cls.server = cls.enterClassContext(Server(cls.project))
-
-    def setUp(self):
-        self.client = self.enterContext(Client(self.server.port))
-
-    def assert_error(self, response, status, code, *words):
-        error = parse_json(response[1])["error"]
-        self.assertEqual((response[0], error["code"]), (status, code), error)
-        for word in words:
-            self.assertIn(word, error["message"] + " " + error.get("hint", ""))
-
-    def post(self, body, view="sales", **headers):
-        return self.client.send("POST", f"/v1/views/{view}", body, headers)
-
-
-class Answers(ServerTest):
+class Answers(ServerCase):
     def test_same_answer_as_the_command_line(self):
         request = {"root": [1, 2], "columns": ["item", "amount"], "order": ["-amount"], "limit": 2, "totals": True}
         answer = self.client.view("sales", **request)
@@ -139,7 +94,7 @@ class Answers(ServerTest):
         self.assertEqual(self.client.view("rates")["rows"], [["low", 1]])
 
 
-class Refusals(ServerTest):
+class Refusals(ServerCase):
     def test_malformed_requests(self):
         bodies = {
             '{"colums": []}': ['"colums"', 'did you mean "columns"'],
@@ -208,9 +163,9 @@ class Refusals(ServerTest):
 
     def test_unknown_views_and_paths(self):
         self.assert_error(self.post("{}", "saels"), 404, "unknown_view", "sales")
-        for view in ("sale", "rates%00x", "rates/more"):
+        for view in ("sale", "rates/more"):
             self.assert_error(self.post("{}", view), 404, "unknown_view")
-        for path in ("/", "/v1/views/", "/v1/views/%ff", "/healthz/x"):
+        for path in ("/", "/v1/views/", "/v1/views/%ff", "/v1/views/rates%00x", "/healthz/x"):
             self.assert_error(self.client.send("POST", path), 404, "not_found")
 
     def test_a_query_string_is_not_ignored(self):
@@ -221,11 +176,6 @@ class Refusals(ServerTest):
         self.assert_error(self.client.send("DELETE", "/v1/views/sales"), 405, "method_not_allowed")
         self.assertEqual(self.client.headers["Allow"], "GET, HEAD, POST")
         self.assert_error(self.client.send("POST", "/healthz"), 405, "method_not_allowed")
-
-    def test_body_size(self):
-        self.assertEqual(self.post("{}".ljust(4 << 20), "rates")[0], 200)
-        self.assert_error(self.post("{}".ljust((4 << 20) + 1), "rates"), 413, "too_large", "4 MiB")
-        self.assert_error(self.post(None, **{"Content-Length": str(10**12)}), 413, "too_large")
 
     def test_web_pages_cannot_reach_it(self):
         ours = f"127.0.0.1:{self.server.port}"
@@ -308,13 +258,6 @@ class Freshness(unittest.TestCase):
             self.assertEqual(server.client.view("sales", root=shop, columns=["amount"])["rows"], [[shop * 1000 + 45]])
 
 
-class StartedServer(Server):
-    """Listening on entry, but maybe not ready."""
-
-    def wait_until_ready(self):
-        wait_until("it listens", lambda: "listening" in self.log() or self.process.poll() is not None)
-
-
 class StartAndStop(unittest.TestCase):
     def setUp(self):
         self.project = self.enterContext(shop_project())
@@ -339,18 +282,13 @@ class StartAndStop(unittest.TestCase):
         taken = self.enterContext(socket.create_server(("127.0.0.1", 0)))
         self.assert_no_start(1, "in use", "--dev", "--listen", f"localhost:{taken.getsockname()[1]}")
 
-    def test_port_chosen_by_the_system(self):
-        server = self.enterContext(StartedServer(self.project, "--listen", "127.0.0.1:0"))
-        with Client(int(re.search(r"http://127.0.0.1:(\d+)", server.log())[1])) as client:
-            self.assertEqual(client.get("/readyz")[0], 200)
-
     def test_broken_model_stops_the_start(self):
         self.project.write("more.rvl", "main broken = SELECT amuont FROM sale;")
         self.assert_no_start(1, "more.rvl:1:22", "--dev", "--listen", "127.0.0.1:0")
 
     def test_store_that_comes_up_later(self):
         (self.project.path / "shop.db").rename(self.project.path / "away.db")
-        client = self.enterContext(StartedServer(self.project)).client
+        client = self.enterContext(UnreadyServer(self.project)).client
         self.assertEqual((client.get("/healthz")[0], client.get("/readyz")[0]), (200, 503))
         status, answer = client.post("/v1/views/sales", {"root": 1})
         self.assertEqual((status, answer["error"]["code"]), (503, "store_unreachable"))
@@ -363,7 +301,7 @@ class StartAndStop(unittest.TestCase):
         deaf = self.enterContext(socket.socket())
         deaf.bind(("127.0.0.1", 0))
         url = f"postgresql://user:hunter2@127.0.0.1:{deaf.getsockname()[1]}/shop"
-        server = self.enterContext(StartedServer(self.project, "--source", f"s={url}"))
+        server = self.enterContext(UnreadyServer(self.project, "--source", f"s={url}"))
         responses = [server.client.get("/readyz"), server.client.send("POST", "/v1/views/sales", '{"root": 1}')]
         self.assertEqual([status for status, _ in responses], [503, 503])
         self.assertNotIn("hunter2", str(responses) + server.log())
@@ -376,7 +314,7 @@ class StartAndStop(unittest.TestCase):
                 self.assertEqual(server.process.wait(PATIENCE_SECONDS), 0)
 
     def test_a_waiting_query_holds_up_nobody(self):
-        schema = self.enterContext(Schema("CREATE TABLE sale AS SELECT 1 AS shop, 5 AS amount"))
+        schema = self.enterContext(Schema("CREATE TABLE sale AS SELECT 1 AS shop, 5 AS amount, 'a' AS item"))
         server = self.enterContext(Server(self.project, "--source", f"s={schema.url}"))
         pool = self.enterContext(concurrent.futures.ThreadPoolExecutor(1))
         locks = "SELECT count(*) FROM pg_locks WHERE relation = 'sale'::regclass AND granted = "

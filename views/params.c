@@ -5,15 +5,6 @@
 
 #include <glib.h>
 
-const AstView *params_find_view(const AstProject *project, const char *name) {
-    const AstView *found = NULL;
-    LIST_EACH(view, project->views) {
-        if (view->is_main && (found ? strcmp(view->name.text, name) == 0 : names_match(view->name.text, name)))
-            found = view;
-    }
-    return found;
-}
-
 void params_append_split(Arena *arena, Datum *list, const char *text) {
     char **pieces = g_strsplit(text, ",", -1);
     for (char **piece = pieces; *piece; piece++)

@@ -3,8 +3,6 @@
 
 #include "compiler/request.h"
 
-/* The main that a caller means by this name, or NULL. */
-const AstView *params_find_view(const AstProject *project, const char *name);
 /* Adds the pieces of "a, b" to a list. */
 void params_append_split(Arena *arena, Datum *list, const char *text);
 /* By the kind that the view declares: a list is 1,2,3 or JSON, and a DICT is JSON. `label` names it in errors. The view

@@ -50,7 +50,7 @@ def read_reports(folder: pathlib.Path) -> list[Report]:
 
 
 def option_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", choices=ROOTS, action="append")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--large", type=int, default=2_000_000, help="rows in the large root")

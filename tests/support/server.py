@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import re
 import socket
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ from typing import Any, Self
 
 from .answers import parse_json, to_json
 from .command import PATIENCE_SECONDS, SHASTA, environment, require_clean_exit
+from .waiting import wait_until
 
 
 def free_port() -> int:
@@ -64,17 +66,21 @@ class Server:
     def __init__(
         self, project: os.PathLike[str] | str, *arguments: str, env: Mapping[str, str] | None = None, dev: bool = True
     ) -> None:
-        self.port = free_port()
-        self.client = Client(self.port)
-        self.command = [SHASTA, "serve", "-p", project, "--listen", f"127.0.0.1:{self.port}", *arguments]
-        self.command += ["--dev"] if dev else []
+        self.port = 0  # the system's choice, which a second start keeps
+        self.arguments = ["-p", project, *arguments, *(["--dev"] if dev else [])]
         self.env = environment(env)
+
+    @property
+    def command(self) -> list[Any]:
+        return [SHASTA, "serve", "--listen", f"127.0.0.1:{self.port}", *self.arguments]
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as cleanup:
             self.output = cleanup.enter_context(tempfile.TemporaryFile())
             self.process = subprocess.Popen(self.command, env=self.env, stdout=self.output, stderr=self.output)
             cleanup.callback(self.stop)
+            self.port = wait_until("the server listens", self.announced_port)
+            self.client = cleanup.enter_context(Client(self.port))
             self.wait_until_ready()
             self.cleanup = cleanup.pop_all()
         return self
@@ -87,6 +93,12 @@ class Server:
         descriptor = self.output.fileno()
         return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
 
+    def announced_port(self) -> int | None:
+        if self.process.poll() is not None:
+            raise AssertionError(f"the server did not start:\n{self.log()[-6000:]}")
+        found = re.search(r"listening on http://\S+:(\d+)\s", self.log())
+        return int(found[1]) if found else None
+
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
@@ -97,7 +109,6 @@ class Server:
         raise AssertionError(f"the server did not become ready:\n{self.log()[-6000:]}")
 
     def stop(self) -> None:
-        self.client.connection.close()
         self.process.terminate()
         try:
             self.process.wait(PATIENCE_SECONDS)

@@ -1,6 +1,7 @@
 #include "views/auth/grant.h"
 
 #include "base/names.h"
+#include "compiler/compiler.h"
 #include "views/auth/pins.h"
 #include "views/datum.h"
 
@@ -50,25 +51,10 @@ static bool apply_roots(const Datum *roots, Request *request, Arena *arena, Erro
     return true;
 }
 
-/* As model_find: an exact match, or else the only table or view that matches in another letter case. */
-static const AstView *find_main(const AstProject *project, const char *name) {
-    const AstView *found = NULL;
-    size_t matches = 0;
-    LIST_EACH(view, project->views) {
-        if (names_equal(view->name.text, name))
-            return view->is_main ? view : NULL;
-        if (names_match(view->name.text, name) && !matches++)
-            found = view;
-    }
-    LIST_EACH(table, project->tables)
-        matches += names_match(table->name.text, name);
-    return found && matches == 1 && found->is_main ? found : NULL;
-}
-
 /* With no such main, `view` is NULL, and the answer depends only on the token. */
 static bool names_view(const Datum *views, const AstProject *project, const char *name, const AstView *view) {
     LIST_EACH(listed, views->members)
-        if (names_match(listed->text, name) && find_main(project, listed->text) == view)
+        if (names_match(listed->text, name) && compiler_find_main(project, listed->text) == view)
             return true;
     return false;
 }
@@ -76,7 +62,7 @@ static bool names_view(const Datum *views, const AstProject *project, const char
 static bool apply_view(const Grant *grant, const AstProject *project, Request *request, Arena *arena, Error *error) {
     if (!request->view || request->query || request->wheres.count)
         return error_set(error, ERROR_FORBIDDEN, "the token allows only calls of views, with no RVL");
-    const AstView *view = find_main(project, request->view);
+    const AstView *view = compiler_find_main(project, request->view);
     if (grant->views && !names_view(grant->views, project, request->view, view))
         return error_set(error, ERROR_FORBIDDEN, "the token does not allow the view \"%s\"", request->view);
     if (!view)
@@ -92,9 +78,7 @@ bool grant_apply(const Grant *grant, const AstProject *project, Request *request
            (!limits_views || apply_view(grant, project, request, arena, error));
 }
 
-bool grant_shows_view(const Grant *grant, const AstView *view) {
-    bool is_listed = !grant->views;
-    for (size_t i = 0; !is_listed && i < grant->views->members.count; i++)
-        is_listed = names_equal(grant->views->members.items[i]->text, view->name.text);
-    return is_listed && (!grant->params || pins_fit(grant->params, view));
+bool grant_shows_view(const Grant *grant, const AstProject *project, const AstView *view) {
+    return (!grant->views || names_view(grant->views, project, view->name.text, view)) &&
+           (!grant->params || pins_fit(grant->params, view));
 }

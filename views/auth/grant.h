@@ -15,9 +15,8 @@ typedef struct {
 /* Sorts the list of scalars, and borrows it. */
 void grant_set_roots(Grant *grant, Datum *roots);
 
-/* For listings: the view has every pinned parameter, and `views` spells it as it is declared. In another letter case
- * the name could mean another view. */
-bool grant_shows_view(const Grant *grant, const AstView *view);
+/* Whether the bearer may call this main: `views` names it, and it has every pinned parameter. */
+bool grant_shows_view(const Grant *grant, const AstProject *project, const AstView *view);
 
 /* Fails with ERROR_FORBIDDEN; or with ERROR_UNKNOWN_VIEW where the compiler's hint could name a hidden view. Otherwise
  * the request gains the pinned parameters. Its clock must be set, and it must be compiled against this same project. */

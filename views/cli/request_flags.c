@@ -175,7 +175,7 @@ bool request_flags_make_call(const Command *command, const RequestFlags *flags, 
     if (!fields)
         return false;
     if (fields->kind == DATUM_DICT &&
-        !put_flags(arena, fields, flags, view ? params_find_view(project, view) : NULL, error))
+        !put_flags(arena, fields, flags, view ? compiler_find_main(project, view) : NULL, error))
         return false;
     if (!call_read(fields, arena, call, error))
         return false;

@@ -12,7 +12,7 @@ static bool look(Session *session, const Grant *grant, OutlineList *outlines, Er
     session->scans_everything = true;
     *outlines = (OutlineList){0};
     LIST_EACH(view, coordinator->project.views) {
-        if (!view->is_main || !grant_shows_view(grant, view))
+        if (!view->is_main || !grant_shows_view(grant, &coordinator->project, view))
             continue;
         const Outline *outline = outline_of(coordinator->model, &session->catalog, view, session->arena, error);
         if (!outline)

@@ -117,13 +117,14 @@ static void add_answer_headers(Exchange *exchange, const Answer *answer, const F
 
 void calls_answer_view(Exchange *exchange) {
     const char *name = exchange->path + strlen(VIEWS_PATH);
-    const AstView *view = params_find_view(coordinator_project(exchange->coordinator), name);
+    const AstProject *project = coordinator_project(exchange->coordinator);
+    const AstView *view = compiler_find_main(project, name);
     exchange->view = view ? view->name.text : NULL;
     Error error;
     Call call;
     const Datum *fields = NULL;
     const Format *format = choose_format(exchange, &error);
-    bool is_shown = view && grant_shows_view(&exchange->grant, view);
+    bool is_shown = view && grant_shows_view(&exchange->grant, project, view);
     if (!format || !read_fields(exchange, is_shown ? view : NULL, &fields, &error) ||
         !call_read(fields, exchange->arena, &call, &error)) {
         exchange_fail(exchange, &error);

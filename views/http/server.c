@@ -61,7 +61,8 @@ static Visit *begin_visit(Gateway *gateway, struct MHD_Connection *http, const c
         .started_at = g_get_monotonic_time(),
         .method = arena_strdup(arena, method),
         .path = path,
-        .takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0,
+        /* libmicrohttpd 0.9.75 sends the last chunk even for a HEAD, where it would pass for the next reply. */
+        .takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0,
     };
     exchange->id = request_id(exchange);
     connection_enter(exchange->connection, PHASE_RECEIVING);
@@ -127,10 +128,12 @@ static void on_connection(void *context, struct MHD_Connection *http, void **con
         connection_closed(*connection);
 }
 
-/* Leaves a text with %00 as it is: decoded, it would end early and name something else. */
-static size_t unescape(void *context, struct MHD_Connection *connection, char *text) {
-    (void)context, (void)connection;
-    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+/* A NUL would end the text early and make it name something else. It becomes a byte that no UTF-8 text holds. */
+static size_t unescape(void *context G_GNUC_UNUSED, struct MHD_Connection *http G_GNUC_UNUSED, char *text) {
+    size_t length = MHD_http_unescape(text);
+    for (char *zero = text; (zero = memchr(zero, 0, text + length - zero));)
+        *zero = '\xff';
+    return length;
 }
 
 /* By default malloc hands large blocks straight back to the system, and each query would fault their pages in anew. */
