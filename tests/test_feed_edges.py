@@ -6,7 +6,7 @@ from support.waiting import wait_until
 WRITE = "UPDATE item SET amount = amount + 1"
 LINES = "CREATE TABLE line (line_id int PRIMARY KEY, id int); INSERT INTO line VALUES (1, 1), (2, 2), (3, 3);"
 FAMILY = {"item": "root shop", "line": "root via item (id)"}
-MOST_CONNECTIONS = 16
+MOST_CONNECTIONS, MOST_FOR_SQL = 16, 14
 # Words in a connection's first message.
 CONNECTION = b"client_encoding"
 
@@ -14,20 +14,25 @@ CONNECTION = b"client_encoding"
 class Load(FeedCase):
     def test_a_full_pool_does_not_hold_up_the_cache_after_ddl(self):
         slow = "CREATE VIEW slow AS SELECT item.* FROM item, pg_advisory_xact_lock_shared(1)"
-        self.prepare(ITEMS + slow, item="root shop", slow="root shop")
+        self.prepare(ITEMS + LINES + slow, slow="root shop", **FAMILY)
         self.serve()
-        self.check("item", root=1)
+        for shop in (1, 2, 3):
+            self.check("item", root=shop)
+        self.check("line", root=3)
         self.check("slow", "store", root=1)
-        gate = self.session("SELECT pg_advisory_lock(1)")
-        answers = [self.ask_meanwhile("slow", root=1) for _ in range(MOST_CONNECTIONS)]
-        self.wait_for_backends("wait_event = 'advisory'", MOST_CONNECTIONS)
+        gate = self.session("BEGIN; LOCK line; SELECT pg_advisory_xact_lock(1)")
+        answers = [self.ask_meanwhile("slow", root=shop) for shop in range(1, MOST_FOR_SQL + 1)]
+        loads = [self.ask_meanwhile("line", root=shop) for shop in (1, 2)]
+        self.wait_for_backends("wait_event_type = 'Lock'", MOST_CONNECTIONS)
         try:
             self.db.sql("CREATE TYPE unrelated AS ENUM ('a')")
             self.check("item", root=1)
         finally:
-            gate.sql("SELECT pg_advisory_unlock(1)")
-        for answer in answers:
-            self.assert_answer(answer.result(), self.stored_rows("slow", root=1), "store")
+            gate.sql("ROLLBACK")
+        for shop, answer in enumerate(answers, 1):
+            self.assert_answer(answer.result(), self.stored_rows("slow", root=shop), "store")
+        for shop, answer in enumerate(loads, 1):
+            self.assert_answer(answer.result(), self.stored_rows("line", root=shop), None)
 
     def test_other_ddl_does_not_repeat_the_load_of_children(self):
         self.prepare(ITEMS + LINES, **FAMILY)

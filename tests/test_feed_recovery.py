@@ -55,10 +55,10 @@ class Connections(RecoveryCase):
 
     def test_a_write_made_while_the_feed_is_down_is_not_missed(self):
         self.follow()
-        lines = self.server.log().count("\n")
+        lines = self.server.log().count('source "db"')
         self.assertEqual(self.slots("pg_terminate_backend(active_pid)"), "t")
         self.check_after_each(WRITE, served_by=None)
-        wait_until("the stop and the start are logged", lambda: self.server.log().count("\n") == lines + 2)
+        wait_until("the stop and the start are logged", lambda: self.server.log().count('source "db"') == lines + 2)
         self.check_that_the_cache_returns()
 
     def test_every_other_connection_is_killed(self):
