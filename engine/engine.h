@@ -25,6 +25,7 @@ typedef struct {
 /* The thread that runs a job calls this between chunks, where it may be kept waiting. */
 typedef struct Pacer {
     void (*pace)(struct Pacer *pacer);
+    bool has_no_spare_core; /* so helpers would only crowd other threads out */
 } Pacer;
 
 typedef struct {

@@ -1,6 +1,8 @@
 /* Locks and counts here are POSIX's and C11's, since the thread sanitizer cannot see into GLib's. */
 #include "engine/workers.h"
 
+#include "base/cancellation.h"
+
 #include <pthread.h>
 
 enum {
@@ -108,8 +110,8 @@ bool worker_may_use(Worker *worker, size_t bytes) {
     const EngineJob *job = run->job;
     if (job->pacer && worker->index == 0)
         job->pacer->pace(job->pacer);
-    if (job->cancelled && atomic_load_explicit(job->cancelled, memory_order_relaxed))
-        return error_set(worker->error, ERROR_CANCELLED, "the query was cancelled");
+    if (!may_go_on(job->cancelled, worker->error))
+        return false;
     if (!job->memory_limit)
         return true;
     count_bytes(worker);
@@ -214,17 +216,18 @@ bool workers_share(Worker *caller, size_t worker_count, size_t item_count, WorkI
         run->workers[seat]->run = run;
         run->workers[seat]->index = seat;
     }
+    size_t helper_count = run->job->pacer && run->job->pacer->has_no_spare_core ? 0 : worker_count - 1;
     Shift *shift = g_new(Shift, 1);
     *shift = (Shift){.run = run,
                      .work = work,
                      .context = context,
                      .seat_count = worker_count,
                      .item_count = item_count,
-                     .references = worker_count,
+                     .references = helper_count + 1,
                      .next_seat = 1,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .all_finished = PTHREAD_COND_INITIALIZER};
-    for (size_t seat = 1; seat < worker_count; seat++)
+    for (size_t i = 0; i < helper_count; i++)
         pool_push(run->pool, help, shift);
     work_in_seat(shift, 0);
     take_free_seats(shift);

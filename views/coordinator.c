@@ -1,3 +1,4 @@
+#include "base/cancellation.h"
 #include "views/cursor.h"
 #include "views/session.h"
 
@@ -71,12 +72,10 @@ static bool run_statement(Session *session, const LeafRows *leaves, Budget *budg
 
 static bool plan_all(Session *session, Inquiry *inquiry, Error *error) {
     Coordinator *coordinator = session->coordinator;
-    const atomic_bool *cancelled = session->errand->cancelled;
     CompileOptions options = {coordinator->disabled_rewrites, .is_for_sql = inquiry->goal == GOAL_SQL};
     for (inquiry->culprit = 0; inquiry->culprit < inquiry->count; inquiry->culprit++) {
-        if (cancelled && *cancelled)
-            return error_set(error, ERROR_CANCELLED, "the query was cancelled");
-        if (!compiler_prepare(coordinator->model, &session->catalog, &inquiry->calls[inquiry->culprit].request, options,
+        if (!may_go_on(session->errand->cancelled, error) ||
+            !compiler_prepare(coordinator->model, &session->catalog, &inquiry->calls[inquiry->culprit].request, options,
                               session->arena, &inquiry->answers[inquiry->culprit].statement, error))
             return false;
     }

@@ -24,21 +24,22 @@ static int64_t cpu_micros(void) {
 static void pace(Pacer *pacer) {
     Throttle *throttle = (Throttle *)pacer;
     Errand *errand = throttle->errand;
-    int64_t now = throttle->has_turn ? 0 : g_get_monotonic_time();
+    int64_t now = g_get_monotonic_time();
     if (now < errand->next_look)
         return;
     errand->next_look = now + MICROS_BETWEEN_LOOKS;
     Error seen_by_the_engine;
     if (!errand->first_cpu_micros)
         errand->first_cpu_micros = cpu_micros();
-    else if (cpu_micros() - errand->first_cpu_micros >= HEAVY_CPU_MICROS)
+    else if (!throttle->has_turn && cpu_micros() - errand->first_cpu_micros >= HEAVY_CPU_MICROS)
         throttle->has_turn = errand_enter(errand, throttle->cores, &seen_by_the_engine);
+    pacer->has_no_spare_core = lane_is_crowded(throttle->cores);
 }
 
 Throttle throttle_begin(Errand *errand, Lane *cores) {
     if (!errand->next_look)
         errand->next_look = g_get_monotonic_time() + MICROS_BETWEEN_LOOKS;
-    return (Throttle){{pace}, errand, cores, false};
+    return (Throttle){{pace, lane_is_crowded(cores)}, errand, cores, false};
 }
 
 void throttle_end(Throttle *throttle) {

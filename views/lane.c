@@ -1,8 +1,9 @@
 #include "views/lane.h"
 
-#include "base/locks.h"
+#include "base/cancellation.h"
 
-enum { GLANCE_MICROS = 50000 };
+/* Longer than other waits', since hundreds may be waiting here and each glance wakes a thread. */
+enum { GLANCE_MICROS = 200000 };
 
 typedef struct {
     GList link;
@@ -15,7 +16,7 @@ struct Lane {
     LaneWidth width;
     pthread_mutex_t lock;
     GQueue waiters; /* oldest first; none of them could have a turn now */
-    size_t holder_count;
+    _Atomic size_t holder_count;
     const void *holders[];
 };
 
@@ -50,12 +51,12 @@ bool lane_enter(Lane *lane, const void *tenant, const atomic_bool *cancelled, Er
     }
     Waiter waiter = {.link.data = &waiter, .tenant = tenant, .woken = PTHREAD_COND_INITIALIZER};
     g_queue_push_tail_link(&lane->waiters, &waiter.link);
-    while (!waiter.has_turn && !(cancelled && *cancelled))
+    while (!waiter.has_turn && !is_cancelled(cancelled))
         wait_until(&waiter.woken, &lane->lock, g_get_monotonic_time() + GLANCE_MICROS);
     if (!waiter.has_turn)
         g_queue_unlink(&lane->waiters, &waiter.link);
     pthread_cond_destroy(&waiter.woken);
-    return waiter.has_turn || error_set(error, ERROR_CANCELLED, "the query was cancelled");
+    return waiter.has_turn || may_go_on(cancelled, error);
 }
 
 static Waiter *neediest_waiter(const Lane *lane) {
@@ -84,4 +85,8 @@ void lane_leave(Lane *lane, const void *tenant) {
         next->has_turn = true;
         pthread_cond_signal(&next->woken);
     }
+}
+
+bool lane_is_crowded(const Lane *lane) {
+    return lane->holder_count >= lane->width.each;
 }

@@ -20,3 +20,5 @@ void lane_free(Lane *lane);
 /* Waits for a turn, which goes to whoever holds fewest. Tenants compare by address. Fails only with ERROR_CANCELLED. */
 bool lane_enter(Lane *lane, const void *tenant, const atomic_bool *cancelled, Error *error);
 void lane_leave(Lane *lane, const void *tenant);
+/* Whether as many turns are held as one tenant may have. */
+bool lane_is_crowded(const Lane *lane);

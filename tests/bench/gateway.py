@@ -123,7 +123,8 @@ def neighbour(server: Server, reports: list[ads.Report]) -> None:
     everything = (1, datetime.date(2000, 1, 1), datetime.date(2100, 1, 1))
     slowest = max(reports, key=lambda report: min(seconds_for(server, report, everything) for _ in range(3)))
     for connections in (1, 16, 200):
-        with running_wrk(server, [(slowest, everything)], connections, 11) as heavy:
+        with running_wrk(server, [(slowest, everything)], connections, 12) as heavy:
+            time.sleep(2)
             time_small_report(
                 server, ads.read_reports(ads.BENCH / "reports"), f"beside {connections} on {slowest.name}"
             )
