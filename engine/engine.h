@@ -1,9 +1,9 @@
 /* Runs a program over slices. */
 #pragma once
 
+#include "base/budget.h"
 #include "compiler/plan.h"
 #include "compiler/print/explain.h"
-#include "engine/budget.h"
 #include "engine/udf/source.h"
 #include "tablecache/segment.h"
 

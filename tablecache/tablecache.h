@@ -1,6 +1,7 @@
 /* A sharded, versioned memory of the backing stores, keyed by (table, root, timestamp). */
 #pragma once
 
+#include "base/budget.h"
 #include "tablecache/moment.h"
 #include "tablecache/segment.h"
 
@@ -104,7 +105,8 @@ typedef struct {
     StringList parameters;
     size_t column_count;
     const Type *types;
-    Batch rows; /* the answer, as flat vectors */
+    Budget *budget; /* optional: is charged for the rows until the reading ends */
+    Batch rows;     /* the answer, as flat vectors */
 } StoreQuery;
 
 /* Runs all of a request's queries for one store that runs SQL, in one snapshot. */

@@ -80,6 +80,12 @@ class TimeAndMemory(Capped):
         self.assert_error(self.post({"requests": [{"view": "endless"}] * 100}, "batch"), 504, "timeout")
         self.assertEqual(self.post({}, "views/rates")[0], 200)
 
+    def test_the_databases_own_time_limit(self):
+        rows = "SELECT 1 AS shop, 'a' AS item, 1 AS amount FROM pg_sleep(100)"
+        schema = self.enterContext(Schema(f"CREATE VIEW sale AS {rows}"))
+        self.serve("--source", f"s={schema.url}%20-cstatement_timeout%3D1s")
+        self.assert_error(self.post({"root": 1}), 504, "timeout", "statement timeout")
+
     def test_a_client_that_hangs_up_cancels_its_query(self):
         self.serve("--query-timeout", "1h")
         client = self.start(self.server, "endless")
@@ -94,6 +100,14 @@ class TimeAndMemory(Capped):
         part = {"view": "long", "params": {"days": 10_000}}
         self.assertEqual(self.post({"requests": [part]}, "batch")[0], 200)
         self.assert_error(self.post({"requests": [part] * 100}, "batch"), 413, "too_large", "memory")
+
+    def test_memory_for_rows_from_the_database(self):
+        rows = "SELECT 1 AS shop, repeat('x', 1000) || n AS item, 1 AS amount FROM generate_series(1, 20000) n"
+        schema = self.enterContext(Schema(f"CREATE VIEW sale AS {rows}"))
+        self.serve("--query-memory", "4M", "--source", f"s={schema.url}")
+        self.assert_error(self.post({"root": 1}), 413, "too_large", "memory")
+        self.assertEqual(len(self.client.view("sales", root=1, limit=1000)["rows"]), 1000)
+        wait_for_metric(self.server, "query_bytes", 0)
 
     def test_unread_answers_count_against_their_root_and_then_the_server(self):
         self.serve("--query-memory", "100M", "--total-query-memory", "150M")

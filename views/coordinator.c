@@ -48,8 +48,7 @@ static bool run_job(Session *session, const EngineJob *job, size_t source, Batch
     return is_done;
 }
 
-static bool run_statement(Session *session, const LeafRows *leaves, Budget *budget, Goal goal, Answer *answer,
-                          Error *error) {
+static bool run_statement(Session *session, const LeafRows *leaves, Goal goal, Answer *answer, Error *error) {
     const Program *program = answer->statement.program;
     LIST_EACH(node, program->nodes) {
         answer->is_from_store |= node->kind == PLAN_REMOTE;
@@ -62,8 +61,8 @@ static bool run_statement(Session *session, const LeafRows *leaves, Budget *budg
         .arguments = &answer->statement.arguments,
         .leaves = leaves,
         .udf_sources = session->coordinator->udf_sources,
-        .memory_limit = budget->limit,
-        .budget = budget,
+        .memory_limit = session->budget.limit,
+        .budget = &session->budget,
         .cancelled = session->errand->cancelled,
         .profiles = answer->profiles,
     };
@@ -88,10 +87,8 @@ static bool run_all(Session *session, Inquiry *inquiry, Stopwatch *watch, Error 
         fetches[i].statement = &inquiry->answers[i].statement;
     bool is_done = session_fetch_leaves(session, fetches, inquiry->count, error);
     lap(watch, STAGE_FETCH);
-    Budget *budget = ARENA_NEW(session->arena, Budget);
-    *budget = (Budget){.limit = session->coordinator->options.query_bytes, .parent = session->errand->budget};
     for (size_t i = 0; is_done && i < inquiry->count; i++) {
-        is_done = run_statement(session, fetches[i].leaves, budget, inquiry->goal, &inquiry->answers[i], error);
+        is_done = run_statement(session, fetches[i].leaves, inquiry->goal, &inquiry->answers[i], error);
         if (!is_done)
             inquiry->culprit = i;
     }
@@ -121,6 +118,7 @@ static const char *answer_at(Coordinator *coordinator, Inquiry *inquiry, const M
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt += error->code != ERROR_NOT_CACHED) {
         Session *session = session_begin(coordinator, arena_new());
         session->errand = errand;
+        session->budget.parent = errand->budget;
         reading_set_terms(session->reading, &terms);
         if (try_answer(session, inquiry, error)) {
             arena_adopt(arena, session->arena);

@@ -1,5 +1,6 @@
 #include "views/session.h"
 
+#include "base/cancellation.h"
 #include "compiler/other_roots.h"
 #include "compiler/print/sql.h"
 
@@ -36,6 +37,7 @@ Session *session_begin(Coordinator *coordinator, Arena *arena) {
                          .arena = arena,
                          .reading = tablecache_begin(coordinator->backing->cache, arena),
                          .errand = ARENA_NEW(arena, Errand),
+                         .budget.limit = coordinator->options.query_bytes,
                          .catalog = {describe, runs_sql, gets_sql, functions, session}};
     return session;
 }
@@ -69,15 +71,20 @@ static bool pin_scans(Session *session, LeafList scans, Error *error) {
     return true;
 }
 
-static bool write_query(const Plan *node, const Arguments *arguments, Arena *arena, StoreQuery *query, Error *error) {
+static bool write_query(Session *session, Leaf part, StoreQuery *query, Error *error) {
+    const Plan *node = part.node;
+    Arena *arena = session->arena;
     SqlQuery sql = {0};
-    if (!sql_for_store(node->remote, arguments, arena, &sql, error))
+    if (!sql_for_store(node->remote, part.arguments, arena, &sql, error))
         return false;
     Type *types = ARENA_ARRAY(arena, Type, node->columns.count);
     for (size_t i = 0; i < node->columns.count; i++)
         types[i] = node->columns.items[i]->type;
-    *query = (StoreQuery){
-        .sql = sql.text, .parameters = sql.parameters, .column_count = node->columns.count, .types = types};
+    *query = (StoreQuery){.sql = sql.text,
+                          .parameters = sql.parameters,
+                          .column_count = node->columns.count,
+                          .types = types,
+                          .budget = &session->budget};
     return true;
 }
 
@@ -93,12 +100,15 @@ static bool blame_stored_data(LeafList parts, Error *error) {
 static bool query_store(Session *session, const Source *source, LeafList parts, Error *error) {
     StoreQuery *queries = ARENA_ARRAY(session->arena, StoreQuery, parts.count);
     LIST_EACH(part, parts)
-        if (!write_query(part.node, part.arguments, session->arena, &queries[part_index], error))
+        if (!write_query(session, part, &queries[part_index], error))
             return false;
     if (!errand_enter(session->errand, source->connections, error))
         return false;
     bool is_answered = reading_query(session->reading, source->store, queries, parts.count, error);
     lane_leave(source->connections, session->errand->tenant);
+    /* We did not call it off, so the database's own statement_timeout did. */
+    if (!is_answered && error->code == ERROR_CANCELLED && !is_cancelled(session->errand->cancelled))
+        error->code = ERROR_TIMEOUT;
     if (!is_answered)
         return blame_stored_data(parts, error);
     LIST_EACH(part, parts)

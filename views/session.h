@@ -26,6 +26,7 @@ typedef struct {
     Reading *reading;
     Catalog catalog;
     Errand *errand;
+    Budget budget;         /* for all its queries */
     bool scans_everything; /* its plans are made as if every store were cached */
 } Session;
 

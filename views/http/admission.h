@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "engine/budget.h"
+#include "base/budget.h"
 
 typedef struct {
     size_t requests, requests_for_a_root;

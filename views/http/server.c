@@ -141,6 +141,8 @@ static void keep_freed_memory(void) {
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
     mallopt(M_TOP_PAD, 16 << 20);
+    /* Each heap keeps its own high-water mark, and the default is eight to a core. */
+    mallopt(M_ARENA_MAX, (int)g_get_num_processors());
 }
 
 size_t http_make_room(size_t connections) {

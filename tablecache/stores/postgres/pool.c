@@ -143,30 +143,49 @@ typedef struct {
     size_t count;
     Arena *arena;
     Patience patience;
+    Error *error;
+    bool is_refused; /* by a sink, which has set the error */
 } Exchange;
 
-static const PGresult *receive_result(PGconn *connection, const Exchange *batch) {
+static PGresult *next_result(PGconn *connection, const Exchange *batch) {
     while (PQisBusy(connection))
         if (!postgres_await(connection, batch->patience))
             return NULL;
-    PGresult *result = PQgetResult(connection);
+    return PQgetResult(connection);
+}
+
+/* `sink` may be NULL. */
+static const PGresult *receive_result(PGconn *connection, RowSink *sink, Exchange *batch) {
+    if (sink) {
+        sink->start_over(sink);
+        PQsetSingleRowMode(connection); /* refused for a statement that is skipped, which has no rows */
+    }
+    PGresult *result;
+    while (PQresultStatus(result = next_result(connection, batch)) == PGRES_SINGLE_TUPLE && sink) {
+        batch->is_refused = !sink->take(sink, result, batch->error);
+        PQclear(result);
+        if (batch->is_refused)
+            return NULL;
+    }
     if (!result)
         return NULL;
     arena_on_free(batch->arena, clear_result, result);
+    if (sink && PQntuples(result))
+        return NULL;
     /* A statement's results end with a NULL; a sync's do not. */
     if (PQresultStatus(result) != PGRES_PIPELINE_SYNC)
         PQclear(PQgetResult(connection));
     return PQstatus(connection) == CONNECTION_OK ? result : NULL;
 }
 
-static bool receive_status(PGconn *connection, ExecStatusType status, const Exchange *batch) {
-    return PQresultStatus(receive_result(connection, batch)) == status;
+static bool receive_status(PGconn *connection, ExecStatusType status, Exchange *batch) {
+    return PQresultStatus(receive_result(connection, NULL, batch)) == status;
 }
 
-/* Whether the connection saw it through, and is fit for more. A failure skips all up to the next sync, so the ROLLBACK
- * has one of its own. */
+/* Whether the connection saw it through, or was left busy on purpose. A failure skips all up to the next sync, so the
+ * ROLLBACK has one of its own. */
 static bool exchange(PGconn *connection, void *context) {
-    const Exchange *batch = context;
+    Exchange *batch = context;
     PostgresStatement *statements = batch->statements;
     size_t count = batch->count;
     bool opens_transaction = g_str_has_prefix(statements[0].sql, "BEGIN");
@@ -179,7 +198,9 @@ static bool exchange(PGconn *connection, void *context) {
         is_well = is_well && send_statement(connection, "ROLLBACK", (StringList){0}) && PQpipelineSync(connection);
 
     for (size_t i = 0; is_well && i < count; i++) {
-        statements[i].result = receive_result(connection, batch);
+        statements[i].result = receive_result(connection, statements[i].sink, batch);
+        if (batch->is_refused)
+            return true;
         is_well = statements[i].result != NULL;
     }
     is_well = is_well && receive_status(connection, PGRES_PIPELINE_SYNC, batch);
@@ -233,16 +254,20 @@ bool postgres_use(PostgresPool *pool, PostgresWork *work, void *context, const a
     return use_place(pool, MOST_CONNECTIONS, work, context, cancelled, error);
 }
 
+static bool run_in_place(PostgresPool *pool, size_t places, PostgresStatement *statements, size_t count,
+                         const atomic_bool *cancelled, Arena *arena, Error *error) {
+    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing, cancelled}, error, false};
+    return use_place(pool, places, exchange, &batch, cancelled, error) && !batch.is_refused;
+}
+
 bool postgres_run(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
                   Arena *arena, Error *error) {
-    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing, cancelled}};
-    return use_place(pool, MOST_CONNECTIONS, exchange, &batch, cancelled, error);
+    return run_in_place(pool, MOST_CONNECTIONS, statements, count, cancelled, arena, error);
 }
 
 bool postgres_run_at_once(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
                           Arena *arena, Error *error) {
-    Exchange batch = {statements, count, arena, {INT64_MAX, &pool->is_closing, cancelled}};
-    return use_place(pool, SIZE_MAX, exchange, &batch, cancelled, error);
+    return run_in_place(pool, SIZE_MAX, statements, count, cancelled, arena, error);
 }
 
 bool postgres_await(PGconn *connection, Patience patience) {

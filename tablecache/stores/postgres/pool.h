@@ -25,15 +25,22 @@ void postgres_pool_interrupt(PostgresPool *pool);
 void postgres_pool_close_idle(PostgresPool *pool);
 void postgres_pool_free(PostgresPool *pool);
 
+/* Takes a statement's rows as they come, in place of its result. */
+typedef struct RowSink {
+    void (*start_over)(struct RowSink *sink);
+    bool (*take)(struct RowSink *sink, const PGresult *row, Error *error);
+} RowSink;
+
 typedef struct {
     const char *sql;
     StringList parameters;
     const PGresult *result; /* set by postgres_run; lasts as long as its arena */
+    RowSink *sink;          /* optional */
 } PostgresStatement;
 
 /* Runs statements that change nothing, in order, and ends any transaction that they leave open. After a statement
- * fails the rest are skipped: see postgres_succeeded. False only if the server did not answer, or with ERROR_CANCELLED
- * once the flag is set; the server is then told to stop. */
+ * fails the rest are skipped: see postgres_succeeded. False only if a sink refused or the server did not answer, or
+ * with ERROR_CANCELLED once the flag is set; the server is then told to stop. */
 bool postgres_run(PostgresPool *pool, PostgresStatement *statements, size_t count, const atomic_bool *cancelled,
                   Arena *arena, Error *error);
 /* The same, even if all of the pool's connections are busy. The caller must bound how many it runs. */

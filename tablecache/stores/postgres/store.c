@@ -12,6 +12,7 @@
 #include "base/sql_text.h"
 #include "tablecache/stores/postgres/follower.h"
 #include "tablecache/stores/postgres/pin.h"
+#include "tablecache/stores/postgres/rows.h"
 
 #include <stdlib.h>
 
@@ -125,39 +126,6 @@ static bool confirm(void *context, Error *error) {
     return session->is_confirmed || check_catalog(session, error);
 }
 
-/* Text is borrowed from `rows`. */
-static bool read_column(const PGresult *rows, int column, Type type, const Session *session, Vector *vector,
-                        Error *error) {
-    int count = PQntuples(rows);
-    Value *values = g_new(Value, count);
-    bool is_good = true;
-    for (int row = 0; is_good && row < count; row++) {
-        values[row] = (Value){.type = type, .is_null = true};
-        Text text = {PQgetvalue(rows, row, column), PQgetlength(rows, row, column)};
-        is_good = may_go_on(session->cancelled, error) &&
-                  (PQgetisnull(rows, row, column) || value_parse(type, text, time_zone_utc(), &values[row], error));
-    }
-    is_good = is_good && vector_from_values(session->arena, type, values, count, vector, error);
-    g_free(values);
-    if (is_good)
-        return true;
-    error_prefix(error, "column \"%s\": ", PQfname(rows, column));
-    if (type == TYPE_DECIMAL)
-        error_hint(error, "A DECIMAL is finite and has at most 38 digits. Declare the stored column FLOAT or TEXT in "
-                          "its table's braces, or round it.");
-    return false;
-}
-
-static bool read_rows(const PGresult *rows, StoreQuery *query, const Session *session, Error *error) {
-    query->rows = (Batch){.row_count = PQntuples(rows),
-                          .column_count = query->column_count,
-                          .columns = ARENA_ARRAY(session->arena, Vector, query->column_count)};
-    for (size_t i = 0; i < query->column_count; i++)
-        if (!read_column(rows, (int)i, query->types[i], session, &query->rows.columns[i], error))
-            return false;
-    return true;
-}
-
 /* An empty statement stands in where there is nothing to lock. */
 static const char *lock_sql(const Session *session) {
     StringList names = {0};
@@ -181,7 +149,8 @@ static bool run_queries(void *context, StoreQuery *queries, size_t count, int64_
     statements[AT_SETTINGS].sql = settings_sql;
     statements[AT_FINGERPRINTS] = postgres_fingerprint_statement(session->tables, arena);
     for (size_t i = 0; i < count; i++)
-        statements[AT_QUERIES + i] = (PostgresStatement){.sql = queries[i].sql, .parameters = queries[i].parameters};
+        statements[AT_QUERIES + i] = (PostgresStatement){
+            .sql = queries[i].sql, .parameters = queries[i].parameters, .sink = rows_sink_new(&queries[i], arena)};
     if (!postgres_run(pool, statements, AT_QUERIES + count, session->cancelled, arena, error))
         return false;
     if (PQresultStatus(statements[AT_LOCK].result) == PGRES_FATAL_ERROR) {
@@ -196,8 +165,9 @@ static bool run_queries(void *context, StoreQuery *queries, size_t count, int64_
         !check_fingerprints(session, statements[AT_FINGERPRINTS].result, error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        const PGresult *rows = statements[AT_QUERIES + i].result;
-        if (!postgres_succeeded(pool, rows, error) || !read_rows(rows, &queries[i], session, error))
+        const PostgresStatement *query = &statements[AT_QUERIES + i];
+        if (!postgres_succeeded(pool, query->result, error) ||
+            !rows_convert(query->sink, query->result, session->cancelled, error))
             return false;
     }
     *time = strtoll(PQgetvalue(statements[AT_SETTINGS].result, 0, 0), NULL, 10);

@@ -1,4 +1,4 @@
-#include "engine/budget.h"
+#include "base/budget.h"
 
 enum { SMALL_REQUEST_BYTES = 4 << 20 };
 
