@@ -2,6 +2,7 @@
 
 import resource
 import select
+import socket
 
 from support import SHASTA, Client, Schema, Server, parse_json, to_json
 from support.gateway import GatewayCase, log_line, metrics, read_to_end, shop_project, wait_for_metric
@@ -93,6 +94,13 @@ class TimeAndMemory(Capped):
         client.connection.close()
         self.assertEqual(log_line(self.server, "started")["status"], 499)
         wait_for_metric(self.server, "query_bytes", 0)
+
+    def test_one_that_half_closes_is_told_that_and_never_the_query_s_own_error(self):
+        """That error may quote another tenant's value."""
+        self.serve("--query-timeout", "1h")
+        client = self.start(self.server, "endless")
+        client.connection.sock.shutdown(socket.SHUT_WR)
+        self.assert_error(self.finish(client), 499, "cancelled", "the client closed its side")
 
     def test_memory_for_a_query_and_for_a_batch(self):
         self.serve("--query-memory", "4M")

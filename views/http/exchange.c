@@ -2,7 +2,7 @@
 
 #include "views/output/output.h"
 
-/* As nginx logs it. Nobody is there to read the reply. */
+/* As nginx logs it. A client that has closed only its sending side still reads the reply. */
 enum { STATUS_CLIENT_LEFT = 499 };
 
 const char *exchange_header(const Exchange *exchange, const char *name) {
@@ -90,7 +90,7 @@ static const char *public_wording(const Exchange *exchange, ErrorCode code) {
 bool exchange_fail(Exchange *exchange, Error *error) {
     StopReason reason = connection_stop_reason(exchange->connection);
     if (reason == STOPPED_BY_CLIENT)
-        return exchange_refuse(exchange, STATUS_CLIENT_LEFT, error_code_name(ERROR_CANCELLED), error);
+        error_set(error, ERROR_CANCELLED, "the client closed its side of the connection");
     if (reason == STOPPED_BY_SERVER)
         error_set(error, ERROR_CANCELLED, "the server is stopping");
     if (reason == STOPPED_BY_CLOCK) {
@@ -98,7 +98,7 @@ bool exchange_fail(Exchange *exchange, Error *error) {
                   (double)exchange->gateway->options.connections.query_micros / G_USEC_PER_SEC);
         error_hint(error, "ask for fewer dimensions or roots, or add a filter");
     }
-    unsigned status = status_of(error->code);
+    unsigned status = reason == STOPPED_BY_CLIENT ? STATUS_CLIENT_LEFT : status_of(error->code);
     if (status >= MHD_HTTP_INTERNAL_SERVER_ERROR)
         exchange->error_details = arena_strdup(exchange->arena, error->message);
     const char *wording = public_wording(exchange, error->code);
