@@ -14,6 +14,8 @@ HALF_A_BODY = b"POST /v1/views/rates HTTP/1.1\r\nHost: localhost\r\nContent-Leng
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 # Far more text than a socket's buffers hold, from a result of some megabytes.
 DOWNLOAD = {"params": {"days": 300_000, "t": "x" * 100}}
+# Gigabytes of text, from a query that ends quickly.
+VAST = "/v1/views/long?format=jsonl&params.days=30000&params.t=" + "%01" * 20_000
 
 
 class Capped(GatewayCase):
@@ -101,6 +103,13 @@ class TimeAndMemory(Capped):
         client = self.start(self.server, "endless")
         client.connection.sock.shutdown(socket.SHUT_WR)
         self.assert_error(self.finish(client), 499, "cancelled", "the client closed its side")
+
+    def test_time_to_measure_an_answer_that_cannot_go_in_chunks(self):
+        self.serve("--query-timeout", "500ms")
+        self.assertEqual(self.client.send("HEAD", VAST)[0], 504)
+        self.assertEqual(self.client.headers.get_all("Content-Type"), ["application/json"])
+        self.assertNotIn("Content-Disposition", self.client.headers)
+        self.assertRegex(read_to_end(self.connect(self.server, f"GET {VAST} HTTP/1.0\r\n\r\n".encode())), b'"timeout"')
 
     def test_memory_for_a_query_and_for_a_batch(self):
         self.serve("--query-memory", "4M")

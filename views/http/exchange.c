@@ -19,10 +19,16 @@ void exchange_add_header(Exchange *exchange, const char *name, const char *value
 
 Buffer *exchange_reply(Exchange *exchange, unsigned status, const char *content_type) {
     exchange->status = status;
+    exchange->common_header_count = exchange->headers.count;
     if (content_type)
         exchange_add_header(exchange, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
     exchange->document = document_new(exchange->arena);
     return &exchange->document->frame;
+}
+
+void exchange_withdraw_reply(Exchange *exchange) {
+    exchange->headers.count = exchange->common_header_count;
+    exchange->served_by = NULL;
 }
 
 bool exchange_refuse(Exchange *exchange, unsigned status, const char *code, const Error *error) {

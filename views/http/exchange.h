@@ -29,6 +29,7 @@ typedef struct {
 
     unsigned status; /* 0 until the reply is decided */
     LIST(Header) headers;
+    size_t common_header_count; /* those that came before the reply was decided */
     Document *document;
 
     /* For the log and the metrics. */
@@ -46,6 +47,8 @@ bool exchange_is(const Exchange *exchange, const char *method);
 void exchange_add_header(Exchange *exchange, const char *name, const char *value);
 /* Decides the reply, and returns where its body is written. */
 Buffer *exchange_reply(Exchange *exchange, unsigned status, const char *content_type);
+/* Forgets a reply that has not been sent, so that another can be decided. */
+void exchange_withdraw_reply(Exchange *exchange);
 
 /* These reply with the error, less what the caller may not know, and return false. The first goes by its code. */
 bool exchange_fail(Exchange *exchange, Error *error);

@@ -1,5 +1,6 @@
 #include "views/http/reply.h"
 
+#include "base/cancellation.h"
 #include "base/decimal.h"
 #include "views/http/accept.h"
 #include "views/output/gzip.h"
@@ -35,9 +36,9 @@ static void zip_piece(Stream *stream) {
 }
 
 /* Spelling a long answer is heavy work too, so each piece waits for its tenant's turn. */
-static bool take_turn(Exchange *exchange) {
-    Error error;
-    return errand_enter(&exchange->errand, coordinator_cores(exchange->coordinator), &error);
+static bool take_turn(Exchange *exchange, Error *error) {
+    return may_go_on(exchange->errand.cancelled, error) &&
+           errand_enter(&exchange->errand, coordinator_cores(exchange->coordinator), error);
 }
 
 static void leave_turn(Exchange *exchange) {
@@ -49,7 +50,8 @@ static ssize_t fill_chunk(void *context, uint64_t position G_GNUC_UNUSED, char *
     while (!stream->unsent.length) {
         if (!stream->has_more)
             return MHD_CONTENT_READER_END_OF_STREAM;
-        if (!take_turn(stream->exchange))
+        Error error;
+        if (!take_turn(stream->exchange, &error))
             return MHD_CONTENT_READER_END_WITH_ERROR;
         read_piece(stream);
         zip_piece(stream);
@@ -63,12 +65,12 @@ static ssize_t fill_chunk(void *context, uint64_t position G_GNUC_UNUSED, char *
 }
 
 /* Without chunks, only a length lets the client tell a cut answer from a whole one. So it is spelt twice. */
-static uint64_t measure(const Stream *stream) {
+static uint64_t measure(const Stream *stream, Error *error) {
     Document rest = *stream->exchange->document;
     Buffer piece = {0};
     uint64_t length = stream->unsent.length;
     for (bool has_more = true; has_more; length += piece.length) {
-        if (!take_turn(stream->exchange)) {
+        if (!take_turn(stream->exchange, error)) {
             length = MHD_SIZE_UNKNOWN;
             break;
         }
@@ -80,7 +82,8 @@ static uint64_t measure(const Stream *stream) {
     return length;
 }
 
-static struct MHD_Response *make_response(Exchange *exchange) {
+/* Fails only if it is cancelled while it measures a long answer. */
+static struct MHD_Response *make_response(Exchange *exchange, Error *error) {
     Stream *stream = ARENA_NEW(exchange->arena, Stream);
     stream->exchange = exchange;
     arena_on_free(exchange->arena, free_buffers, stream);
@@ -96,7 +99,7 @@ static struct MHD_Response *make_response(Exchange *exchange) {
         return MHD_create_response_from_buffer(stream->unsent.length, (char *)stream->unsent.bytes,
                                                MHD_RESPMEM_PERSISTENT);
     }
-    uint64_t length = exchange->takes_chunks ? MHD_SIZE_UNKNOWN : measure(stream);
+    uint64_t length = exchange->takes_chunks ? MHD_SIZE_UNKNOWN : measure(stream, error);
     if (length == MHD_SIZE_UNKNOWN && !exchange->takes_chunks)
         return NULL;
     return MHD_create_response_from_callback(length, PIECE_BYTES, fill_chunk, stream, NULL);
@@ -118,11 +121,19 @@ static const char *server_timing(const Exchange *exchange) {
 }
 
 enum MHD_Result reply_send(Exchange *exchange) {
-    if (exchange->errand.tenant)
-        connection_enter(exchange->connection, PHASE_SENDING);
-    struct MHD_Response *response = make_response(exchange);
+    Error error;
+    error.code = ERROR_NONE;
+    struct MHD_Response *response = make_response(exchange, &error);
+    if (!response && error.code == ERROR_CANCELLED) {
+        exchange_withdraw_reply(exchange);
+        exchange_fail(exchange, &error);
+        response = make_response(exchange, &error);
+    }
     if (!response)
         return MHD_NO;
+    /* Only now, so that measuring counts towards the query's time, and stops if the client hangs up. */
+    if (exchange->errand.tenant)
+        connection_enter(exchange->connection, PHASE_SENDING);
     exchange_add_header(exchange, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     exchange_add_header(exchange, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
     exchange_add_header(exchange, "X-Request-Id", exchange->id);
