@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import pathlib
 import sys
+import time
 import unittest
 from collections.abc import Iterator
 
@@ -22,6 +23,7 @@ classes: list[list[unittest.TestCase]] = []
 class Tally:
     passed: int = 0
     skipped: int = 0
+    seconds: float = 0
     failures: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -53,11 +55,11 @@ def discover(filters: list[str]) -> list[list[unittest.TestCase]]:
 
 
 def run_class(index: int) -> Tally:
-    result = Result()
+    result, start = Result(), time.monotonic()
     unittest.TestSuite(classes[index]).run(result)
     failures = [f"FAILED {test.id()}\n{trace}" for test, trace in result.failures + result.errors]
     failures += [f"FAILED {test.id()}\nIt passed, and is marked to fail.\n" for test in result.unexpectedSuccesses]
-    return Tally(result.passed, len(result.skipped) + len(result.expectedFailures), failures)
+    return Tally(result.passed, len(result.skipped) + len(result.expectedFailures), time.monotonic() - start, failures)
 
 
 def main() -> int:
@@ -65,6 +67,7 @@ def main() -> int:
     parser.add_argument("filters", nargs="*", help="run only the tests whose name holds one of these")
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--list", action="store_true", help="print the tests' names and run none")
+    parser.add_argument("--slowest", type=int, default=0, metavar="N", help="name the classes that took longest")
     options = parser.parse_args()
     classes.extend(discover(options.filters))
     if options.list:
@@ -74,13 +77,17 @@ def main() -> int:
         print(f"{SHASTA} is missing: run make, or set SHASTA", file=sys.stderr)
 
     passed = failed = skipped = 0
+    seconds: dict[str, float] = {}
     with concurrent.futures.ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
-        for tally in pool.map(run_class, range(len(classes))):
+        for tests, tally in zip(classes, pool.map(run_class, range(len(classes))), strict=True):
+            seconds[tests[0].id().rpartition(".")[0]] = tally.seconds
             for failure in tally.failures:
                 print(failure, flush=True)
             passed += tally.passed
             failed += len(tally.failures)
             skipped += tally.skipped
+    slowest = sorted(seconds, key=seconds.__getitem__, reverse=True)[: options.slowest]
+    print(*(f"{seconds[name]:6.1f} s  {name}\n" for name in slowest), sep="", end="")
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
     return 1 if failed or not passed else 0
 
