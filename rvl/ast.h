@@ -195,6 +195,7 @@ typedef struct {
     AstRootKind root_kind;
     AstName root; /* the column, or the parent table */
     AstNameList via, key, except, cluster;
+    AstNameList despite; /* of a global table: the columns that may refer to rooted rows */
     AstItemList items;
     const char *doc;
 } AstTable;

@@ -42,7 +42,7 @@ static void yyerror(const Span *span, Parser *p, const char *message);
 %token <AstName> SOURCE TABLE VIEW MAIN ROOT GLOBAL KEY OUTPUT RETURN ASC DESC FOR JOIN_WORD
 /* Words that are keywords only in a phrase. */
 %token AT_TIME_ZONE CAST FILTER INTERVAL PER POSITION CROSS_JOIN FULL_JOIN LEFT_JOIN RIGHT_JOIN
-%token CLUSTER_BY "CLUSTER BY" ORDER_BY "ORDER BY" NULLS_FIRST "NULLS FIRST" NULLS_LAST "NULLS LAST" ROOT_VIA
+%token CLUSTER_BY "CLUSTER BY" ORDER_BY "ORDER BY" NULLS_FIRST "NULLS FIRST" NULLS_LAST "NULLS LAST" ROOT_VIA DESPITE
 %token SEMI_JOIN ANTI_JOIN FILTERED RANGE LAST_BY PERCENTILE
 %token OVER PARTITION_BY ROWS GROUPS UNBOUNDED PRECEDING FOLLOWING CURRENT_ROW
 
@@ -109,6 +109,7 @@ table_clauses: %empty | table_clauses table_clause ;
 
 table_clause
     : GLOBAL                   { build_root(p, AT(@1), AST_ROOT_GLOBAL, NO_NAME); }
+    | GLOBAL DESPITE name_list { build_root(p, AT(@1), AST_ROOT_GLOBAL, NO_NAME); p->table->despite = $3; }
     | ROOT any_word            { build_root(p, AT(@1), AST_ROOT_COLUMN, $2); }
     | ROOT_VIA name name_list  { build_root(p, AT(@1), AST_ROOT_VIA, $2); p->table->via = $3; }
     | KEY name_list            { build_table_clause(p, @1, &p->table->key, $2); }

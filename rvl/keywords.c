@@ -313,6 +313,8 @@ static Token take_word(Parser *parser) {
         return take_as(parser, TOKEN_PERCENTILE);
     if (filtered_is_ahead(parser))
         return take_as(parser, TOKEN_FILTERED);
+    if (before == TOKEN_GLOBAL && after == '(' && token_spells(parser, parser->ahead, "despite"))
+        return take_as(parser, TOKEN_DESPITE);
     const Phrase *phrase = phrase_here(parser);
     if (phrase && (before != TOKEN_AS || phrase->kind == TOKEN_NAME))
         return take_phrase(parser, phrase);

@@ -245,7 +245,7 @@ static void test_tables(void **state) {
                    "table a from s.public.\"A b\" cluster by (d) root via p (x, y) except (e) key (k) {\n"
                    "  --- Net.\n  price  *  n AGGREGATE SUM AS net, --- not a doc\n"
                    "  amount NUMERIC(9, 2) AGGREGATE SUM, zip VARCHAR(5),\n"
-                   "};\ntable b from s.b global;");
+                   "};\ntable b from s.b global despite (x, despite);");
     assert_string_equal(project.sources.items[0]->url, "csv:it's");
     const AstTable *table = project.tables.items[0];
     assert_string_equal(table->doc, "One line,\nand another.");
@@ -266,6 +266,7 @@ static void test_tables(void **state) {
     assert_string_equal(show_expr(items[1].expr), "(<SUM> amount)");
     assert_int_equal(items[2].type.type, TYPE_TEXT);
     assert_int_equal(project.tables.items[1]->root_kind, AST_ROOT_GLOBAL);
+    assert_string_equal(show_names("", project.tables.items[1]->despite), "x,despite");
 }
 
 static void test_views(void **state) {
