@@ -5,6 +5,7 @@ import select
 import socket
 
 from support import SHASTA, Client, Schema, Server, parse_json, to_json
+from support.feed_case import FeedCase
 from support.gateway import GatewayCase, log_line, metrics, read_to_end, shop_project, wait_for_metric
 from support.session import Session
 from support.waiting import wait_until
@@ -147,6 +148,17 @@ class TimeAndMemory(Capped):
         wait_until("the body is in", lambda: metrics(self.server)["query_bytes"] > 150 << 20)
         self.assert_error(self.post("{}".ljust(3_000_000), "views/rates"), 429, "too_many", "memory")
         self.assert_serves()
+
+
+class Listings(FeedCase):
+    def test_they_do_not_wait_for_the_catalog_past_the_time_limit(self):
+        self.create()
+        self.serve_through_relay("--query-timeout", "300ms")
+        for n, path in enumerate(("/v1/views", "/openapi.json")):
+            wait_until("the schema is known", lambda: self.server.client.get("/v1/views")[0] == 200)
+            with self.relay.holding_requests(b"WITH found AS"):
+                self.db.sql(f"ALTER TABLE item ADD extra{n} int")
+                self.assertEqual(self.server.client.get(path)[0], 504)
 
 
 class InFlight(Capped):

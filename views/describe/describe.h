@@ -6,6 +6,9 @@
 #include "views/coordinator.h"
 #include "views/output/buffer.h"
 
-/* Each adds one JSON document to the buffer, or fails (a store is unreachable). Any thread. */
-bool describe_views(Coordinator *coordinator, const Grant *grant, Arena *arena, Buffer *buffer, Error *error);
-bool describe_openapi(Coordinator *coordinator, const Grant *grant, Arena *arena, Buffer *buffer, Error *error);
+/* Each adds one JSON document to the buffer, or fails (a store is unreachable, or the errand is cancelled). Any thread.
+ */
+bool describe_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, Buffer *buffer,
+                    Error *error);
+bool describe_openapi(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, Buffer *buffer,
+                      Error *error);

@@ -1,5 +1,6 @@
 #include "views/describe/facts.h"
 
+#include "base/cancellation.h"
 #include "base/names.h"
 #include "views/session.h"
 
@@ -15,16 +16,21 @@ static bool look(Session *session, const Grant *grant, OutlineList *outlines, Er
         if (!view->is_main || !grant_shows_view(grant, &coordinator->project, view))
             continue;
         const Outline *outline = outline_of(coordinator->model, &session->catalog, view, session->arena, error);
-        if (!outline)
+        if (!outline || !may_go_on(session->errand->cancelled, error))
             return false;
         LIST_PUSH(session->arena, *outlines, outline);
     }
     return !reading_was_stale(session->reading, error);
 }
 
-bool facts_of_views(Coordinator *coordinator, const Grant *grant, Arena *arena, OutlineList *outlines, Error *error) {
+bool facts_of_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, OutlineList *outlines,
+                    Error *error) {
+    ReadingTerms *terms = ARENA_NEW(arena, ReadingTerms);
+    *terms = (ReadingTerms){.asked_at = g_get_monotonic_time(), .cancelled = errand->cancelled};
     for (int attempt = 1; attempt <= MOST_LOOKS; attempt++) {
         Session *session = session_begin(coordinator, arena_new());
+        session->errand = errand;
+        reading_set_terms(session->reading, terms);
         if (look(session, grant, outlines, error)) {
             arena_adopt(arena, session->arena);
             return true;

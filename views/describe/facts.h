@@ -9,7 +9,8 @@
 typedef LIST(const Outline *) OutlineList;
 
 /* In the project's order. */
-bool facts_of_views(Coordinator *coordinator, const Grant *grant, Arena *arena, OutlineList *outlines, Error *error);
+bool facts_of_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, OutlineList *outlines,
+                    Error *error);
 
 /* Whether the token gives the value, so that the caller cannot. */
 bool facts_is_pinned(const Grant *grant, const AstParam *param);

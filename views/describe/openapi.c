@@ -112,9 +112,10 @@ static void add_errors(json_t *document) {
     json_decref(errors);
 }
 
-bool describe_openapi(Coordinator *coordinator, const Grant *grant, Arena *arena, Buffer *buffer, Error *error) {
+bool describe_openapi(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, Buffer *buffer,
+                      Error *error) {
     OutlineList outlines;
-    if (!facts_of_views(coordinator, grant, arena, &outlines, error))
+    if (!facts_of_views(coordinator, grant, errand, arena, &outlines, error))
         return false;
     json_t *document = template_of_api();
     LIST_EACH(outline, outlines) {

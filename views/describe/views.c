@@ -67,9 +67,10 @@ static json_t *describe_view(const Outline *outline, const Grant *grant) {
                      list_outputs(outline));
 }
 
-bool describe_views(Coordinator *coordinator, const Grant *grant, Arena *arena, Buffer *buffer, Error *error) {
+bool describe_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, Buffer *buffer,
+                    Error *error) {
     OutlineList outlines;
-    if (!facts_of_views(coordinator, grant, arena, &outlines, error))
+    if (!facts_of_views(coordinator, grant, errand, arena, &outlines, error))
         return false;
     json_t *views = json_array();
     LIST_EACH(outline, outlines)

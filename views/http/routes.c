@@ -40,14 +40,15 @@ static void give_metrics(Exchange *exchange) {
                   exchange_reply(exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8"));
 }
 
-typedef bool Describer(Coordinator *coordinator, const Grant *grant, Arena *arena, Buffer *buffer, Error *error);
+typedef bool Describer(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, Buffer *buffer,
+                       Error *error);
 
 static void describe(Exchange *exchange, Describer *describer) {
     if (!calls_admit(exchange, NULL))
         return;
     Buffer text = {0};
     Error error;
-    if (describer(exchange->coordinator, &exchange->grant, exchange->arena, &text, &error)) {
+    if (describer(exchange->coordinator, &exchange->grant, &exchange->errand, exchange->arena, &text, &error)) {
         *exchange_reply(exchange, MHD_HTTP_OK, "application/json") = text;
     } else {
         g_free(text.bytes);
