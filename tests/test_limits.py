@@ -179,6 +179,18 @@ class InFlight(Capped):
         wait_for_metric(self.server, "queries_in_flight", 2)
         self.assertEqual(self.post({"root": 1})[0], 200)
 
+    def test_a_large_openapi_document_takes_a_turn(self):
+        self.serve()
+        self.project.write("more.rvl", "".join(f"main copy{n} = sale;" for n in range(100)))
+        wait_until("the views are reloaded", lambda: self.post({"root": 1}, "views/copy0")[0] == 200)
+
+        def has_queued():
+            self.assertEqual(self.client.get("/openapi.json")[0], 200)
+            return "queue;" in self.client.headers["Server-Timing"]
+
+        # A wait that is shorter than a microsecond is not shown.
+        wait_until("it has asked for a turn", has_queued)
+
     def test_one_root_leaves_the_others_connections_to_the_database(self):
         slow = "SELECT n AS shop, 5 AS amount, 'a' AS item FROM generate_series(1, 2) n"
         schema = self.enterContext(Schema(f"CREATE TABLE t AS {slow}"))

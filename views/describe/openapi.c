@@ -1,4 +1,5 @@
 /* GET /openapi.json: api.json, with view.json filled in for each view. */
+#include "base/cancellation.h"
 #include "views/describe/schemas.h"
 #include "views/describe/templates.h"
 
@@ -117,8 +118,13 @@ bool describe_openapi(Coordinator *coordinator, const Grant *grant, Errand *erra
     OutlineList outlines;
     if (!facts_of_views(coordinator, grant, errand, arena, &outlines, error))
         return false;
+    /* For a large project, this is as heavy as a large query. */
+    Throttle throttle = throttle_begin(errand, coordinator_cores(coordinator));
     json_t *document = template_of_api();
     LIST_EACH(outline, outlines) {
+        throttle.pacer.pace(&throttle.pacer);
+        if (is_cancelled(errand->cancelled))
+            break;
         if (outline->is_broken) {
             json_array_append_new(FIND(document, "x-broken-views"), json_string(outline->view->name.text));
             continue;
@@ -130,5 +136,6 @@ bool describe_openapi(Coordinator *coordinator, const Grant *grant, Errand *erra
     }
     add_errors(document);
     facts_write(document, buffer);
-    return true;
+    throttle_end(&throttle);
+    return may_go_on(errand->cancelled, error);
 }
