@@ -92,6 +92,9 @@ AstFrom *build_join(Parser *parser, Place place, AstJoinKind kind, AstFrom *left
 
 AstItem build_item(Parser *parser, Span span, AstExpr *expr, AstName alias) {
     const char *text = parser_text(parser, span, MOST_SOURCE_TEXT_CHARACTERS);
+    AstExprKind subject = (expr->kind == AST_AGGREGATE ? expr->operands.items[0] : expr)->kind;
+    if (!alias.text && subject != AST_NAME && subject != AST_STAR)
+        LIST_PUSH(parser->arena, parser->naming_items, span);
     return (AstItem){.expr = expr, .alias = alias, .source_text = text, .doc = span.doc};
 }
 

@@ -11,18 +11,24 @@ static bool fail_to_read(Error *error, const char *path, int cause) {
     return error_set(error, ERROR_MODEL, "cannot read \"%s\": %s", path, g_strerror(cause));
 }
 
-static bool parse_path(Arena *arena, const char *path, AstProject *project, Error *error) {
-    FILE *file = fopen(path, "rbe");
+bool rvl_read_file(Arena *arena, const char *path, Text *text, Error *error) {
+    FILE *file = path ? fopen(path, "rbe") : stdin;
     if (!file)
         return fail_to_read(error, path, errno);
     /* One byte past the limit is enough for the parser to refuse the file. */
     g_autofree char *bytes = g_malloc(RVL_MOST_BYTES + 1);
-    Text text = {bytes, fread(bytes, 1, RVL_MOST_BYTES + 1, file)};
+    size_t length = fread(bytes, 1, RVL_MOST_BYTES + 1, file);
     int cause = ferror(file) ? errno : 0;
-    fclose(file);
-    if (cause)
-        return fail_to_read(error, path, cause);
-    return rvl_parse_file(arena, g_str_has_prefix(path, "./") ? path + 2 : path, text, project, error);
+    if (path)
+        fclose(file);
+    *text = (Text){arena_copy(arena, bytes, length), length};
+    return !cause || fail_to_read(error, path ? path : "-", cause);
+}
+
+static bool parse_path(Arena *arena, const char *path, AstProject *project, Error *error) {
+    Text text;
+    return rvl_read_file(arena, path, &text, error) &&
+           rvl_parse_file(arena, g_str_has_prefix(path, "./") ? path + 2 : path, text, project, error);
 }
 
 /* Hidden files, the lock files of Emacs (.#) and office suites (~$), and what macOS adds to an archive. */
@@ -30,8 +36,9 @@ static bool is_clutter(const char *name) {
     return name[0] == '.' || g_str_has_prefix(name, "~$") || strcmp(name, "__MACOSX") == 0;
 }
 
-static bool is_rvl(const FTSENT *entry) {
-    return entry->fts_namelen > 4 && g_ascii_strcasecmp(entry->fts_name + entry->fts_namelen - 4, ".rvl") == 0;
+static bool ends_in(const FTSENT *entry, const char *extension) {
+    const char *dot = strrchr(entry->fts_name, '.');
+    return dot && g_ascii_strcasecmp(dot, extension) == 0;
 }
 
 /* Links may lead to one file or folder by several paths, or in a circle. */
@@ -43,7 +50,7 @@ static int compare_entries(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool find_files(Arena *arena, FTS *walk, StringList *paths, Error *error) {
+static bool find_files(Arena *arena, FTS *walk, const char *extension, StringList *paths, Error *error) {
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (FTSENT *entry; (entry = fts_read(walk));) {
         int info = entry->fts_info;
@@ -52,15 +59,16 @@ static bool find_files(Arena *arena, FTS *walk, StringList *paths, Error *error)
         if ((entry->fts_level > 0 && is_clutter(entry->fts_name)) ||
             (info == FTS_D && !is_first_visit(visited, entry->fts_statp)))
             fts_set(walk, entry, FTS_SKIP);
-        else if (info == FTS_DNR || info == FTS_ERR || (is_rvl(entry) && (info == FTS_NS || info == FTS_SLNONE)))
+        else if (info == FTS_DNR || info == FTS_ERR ||
+                 (ends_in(entry, extension) && (info == FTS_NS || info == FTS_SLNONE)))
             return fail_to_read(error, entry->fts_path, info == FTS_SLNONE ? ENOENT : entry->fts_errno);
-        else if (info == FTS_F && is_rvl(entry) && is_first_visit(visited, entry->fts_statp))
+        else if (info == FTS_F && ends_in(entry, extension) && is_first_visit(visited, entry->fts_statp))
             LIST_PUSH(arena, *paths, arena_strdup(arena, entry->fts_path));
     }
     return true;
 }
 
-static bool list_files(Arena *arena, const char *folder, StringList *paths, Error *error) {
+bool rvl_list_files(Arena *arena, const char *folder, const char *extension, StringList *paths, Error *error) {
     static const char *const hint = "a project is a folder of .rvl files; name it with -p FOLDER";
     if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
         error_set(error, ERROR_MODEL,
@@ -73,17 +81,17 @@ static bool list_files(Arena *arena, const char *folder, StringList *paths, Erro
     FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
     if (!walk)
         return fail_to_read(error, folder, errno);
-    bool found = find_files(arena, walk, paths, error);
+    bool found = find_files(arena, walk, extension, paths, error);
     fts_close(walk);
     if (!found || paths->count)
         return found;
-    error_set(error, ERROR_MODEL, "there is no .rvl file in \"%s\"", folder);
+    error_set(error, ERROR_MODEL, "there is no %s file in \"%s\"", extension, folder);
     return error_hint(error, "%s", hint);
 }
 
 bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error) {
     StringList paths = {0};
-    if (!list_files(arena, folder, &paths, error))
+    if (!rvl_list_files(arena, folder, ".rvl", &paths, error))
         return false;
     LIST_EACH(path, paths)
         if (!parse_path(arena, path, project, error))
@@ -94,7 +102,7 @@ bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Err
 const char *rvl_folder_version(Arena *arena, const char *folder) {
     StringList paths = {0};
     Error error;
-    if (!list_files(arena, folder, &paths, &error))
+    if (!rvl_list_files(arena, folder, ".rvl", &paths, &error))
         return arena_strdup(arena, error.message);
     g_autoptr(GString) version = g_string_new(NULL);
     struct stat status;

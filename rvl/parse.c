@@ -79,3 +79,7 @@ AstExpr *rvl_parse_expression(Arena *arena, const char *name, Text text, Error *
     Parser parser = {.arena = arena, .error = error};
     return parse(&parser, TOKEN_START_EXPRESSION, name, text) ? parser.expr : NULL;
 }
+
+bool parser_read_file(Parser *parser, const char *name, Text text) {
+    return parse(parser, TOKEN_START_FILE, name, text);
+}

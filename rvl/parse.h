@@ -14,6 +14,10 @@ enum { RVL_MOST_BYTES = 4 << 20 };
 bool rvl_parse_file(Arena *arena, const char *name, Text text, AstProject *project, Error *error);
 /* Adds every .rvl file under the folder, in the order of their paths, passing over hidden files and folders. */
 bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error);
+/* The paths of the files that it would read, were they to end in `extension`. Finding none is an error. */
+bool rvl_list_files(Arena *arena, const char *folder, const char *extension, StringList *paths, Error *error);
+/* Up to one byte more than RVL_MOST_BYTES. With no path, of standard input. */
+bool rvl_read_file(Arena *arena, const char *path, Text *text, Error *error);
 /* A text that changes when one of those files is saved, added or removed. */
 const char *rvl_folder_version(Arena *arena, const char *folder);
 AstQuery *rvl_parse_query(Arena *arena, const char *name, Text text, Error *error);

@@ -42,11 +42,15 @@ typedef struct {
     AstProject project;
     AstQuery *query;
     AstExpr *expr;
+    LIST(Span) naming_items; /* whose text names their column; inner ones first */
 } Parser;
 
 static inline Place parser_place(const Parser *parser, Span span) {
     return (Place){parser->file, span.begin};
 }
+
+/* parse.c. `parser` has only its arena and error set. */
+bool parser_read_file(Parser *parser, const char *name, Text text);
 
 /* scanner.l */
 void *scanner_new(Arena *arena, const SourceFile *file);

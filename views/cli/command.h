@@ -52,6 +52,7 @@ ExitStatus command_query(Command *command);
 ExitStatus command_sql(Command *command);
 ExitStatus command_explain(Command *command);
 ExitStatus command_check(Command *command);
+ExitStatus command_fmt(Command *command);
 ExitStatus command_setup(Command *command);
 ExitStatus command_doctor(Command *command);
 ExitStatus command_serve(Command *command);
