@@ -1,5 +1,7 @@
 #include "compiler/compilation.h"
 
+#include "base/cancellation.h"
+
 Column *column_new(Compilation *compilation, const char *name, Type type) {
     Column *column = ARENA_NEW(compilation->arena, Column);
     *column = (Column){name, type, ARENA_NEW(compilation->arena, Lineage)};
@@ -16,6 +18,14 @@ bool compilation_is_too_large(Compilation *compilation) {
     return error_hint(compilation->error, "ask for fewer measures, or nest fewer views that have HAVING or LIMIT");
 }
 
+bool compilation_may_go_on(Compilation *compilation) {
+    pacer_pace(compilation->options.pacer);
+    return may_go_on(compilation->options.cancelled, compilation->error);
+}
+
 bool compilation_take_step(Compilation *compilation) {
-    return ++compilation->lowering_steps <= 2 * MOST_PLAN_NODES || compilation_is_too_large(compilation);
+    enum { STEPS_BETWEEN_LOOKS = 64 };
+    if (++compilation->lowering_steps % STEPS_BETWEEN_LOOKS == 0 && !compilation_may_go_on(compilation))
+        return false;
+    return compilation->lowering_steps <= 2 * MOST_PLAN_NODES || compilation_is_too_large(compilation);
 }

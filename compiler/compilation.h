@@ -119,6 +119,8 @@ typedef struct {
 Column *column_new(Compilation *compilation, const char *name, Type type);
 /* A new column with the same name and type, and no notes. */
 Column *column_like(Compilation *compilation, const Column *column);
+/* Waits for its turn if it has to, and fails once it is cancelled. */
+bool compilation_may_go_on(Compilation *compilation);
 /* Sets the error, and returns false, once lowering has done too much work. */
 bool compilation_take_step(Compilation *compilation);
 bool compilation_is_too_large(Compilation *compilation);

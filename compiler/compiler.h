@@ -1,8 +1,11 @@
 /* From a project and a request to a plan and its arguments. */
 #pragma once
 
+#include "base/pacer.h"
 #include "compiler/plan.h"
 #include "compiler/request.h"
+
+#include <stdatomic.h>
 
 /* A project's declarations, and the plans compiled from them. Safe to share among threads. */
 typedef struct Model Model;
@@ -28,8 +31,10 @@ typedef struct {
 } Catalog;
 
 typedef struct {
-    unsigned disabled_rewrites; /* for tests; see compiler_parse_rewrites */
-    bool is_for_sql;            /* the whole plan will be printed: leave it in one piece, and trust no declared key */
+    unsigned disabled_rewrites;   /* for tests; see compiler_parse_rewrites */
+    bool is_for_sql;              /* the whole plan will be printed: leave it in one piece, and trust no declared key */
+    Pacer *pacer;                 /* optional */
+    const atomic_bool *cancelled; /* optional */
 } CompileOptions;
 
 /* Reads "all", or rewrites' names between commas. */

@@ -141,6 +141,8 @@ static bool lower_each(Compilation *compilation, RootList *roots) {
     size_t room = MOST_PLAN_NODES, room_before_lowering = MOST_PLAN_NODES;
     for (size_t i = 0; i < roots->count; i++) {
         Plan **root = roots->items[i];
+        if (!compilation_may_go_on(compilation))
+            return false;
         if (!fits_as_a_tree(*root, &room_before_lowering))
             return compilation_is_too_large(compilation);
         Plan *plan = count_once(compilation, apply(compilation, *root, before_lowering, G_N_ELEMENTS(before_lowering)));

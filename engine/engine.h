@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/budget.h"
+#include "base/pacer.h"
 #include "compiler/plan.h"
 #include "compiler/print/explain.h"
 #include "engine/udf/source.h"
@@ -21,12 +22,6 @@ typedef struct {
     SegmentList segments; /* of a PLAN_SCAN, already cut to its roots */
     Batch rows;           /* of a PLAN_REMOTE: flat, in the order that the store gave */
 } LeafRows;
-
-/* The thread that runs a job calls this between chunks, where it may be kept waiting. */
-typedef struct Pacer {
-    void (*pace)(struct Pacer *pacer);
-    bool has_no_spare_core; /* so helpers would only crowd other threads out */
-} Pacer;
 
 typedef struct {
     const Program *program;

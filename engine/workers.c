@@ -108,8 +108,8 @@ static void count_bytes(Worker *worker) {
 bool worker_may_use(Worker *worker, size_t bytes) {
     Run *run = worker->run;
     const EngineJob *job = run->job;
-    if (job->pacer && worker->index == 0)
-        job->pacer->pace(job->pacer);
+    if (worker->index == 0)
+        pacer_pace(job->pacer);
     if (!may_go_on(job->cancelled, worker->error))
         return false;
     if (!job->memory_limit)

@@ -1,7 +1,9 @@
 """Each limit's refusal, from a server whose memory and processor time are capped."""
 
+import os
 import resource
 import select
+import uuid
 import socket
 
 from support import SHASTA, Client, Schema, Server, parse_json, to_json
@@ -51,6 +53,7 @@ class Sizes(Capped):
             "2000 columns": {"root": 1, "columns": ["item"] * 2001},
             "1000 filters": {"root": 1, "filters": [among | {"value": [1]}] * 1001},
         }
+        self.assert_error(self.post({"root": 1, "order": ["item"] * 2001}), 413, "too_large", "2000 columns")
         for words, request in refused.items():
             self.assert_error(self.post(request), 413, "too_large", words)
         self.assert_error(self.post({"requests": [{"view": "rates"}] * 101}, "batch"), 413, "too_large", "100 requests")
@@ -190,6 +193,30 @@ class InFlight(Capped):
 
         # A wait that is shorter than a microsecond is not shown.
         wait_until("it has asked for a turn", has_queued)
+
+    def test_the_last_places_are_for_roots_that_hold_few(self):
+        self.serve("--max-queries", "8")
+        for _ in range(6):
+            self.start(self.server, "endless", root=1)
+        wait_for_metric(self.server, "queries_in_flight", 6)
+        self.assert_error(self.post({"root": 1}), 429, "too_many", "the server")
+        self.assert_serves()
+
+    def test_planning_waits_for_a_turn_too(self):
+        self.serve()
+        for _ in range(max(2, len(os.sched_getaffinity(0)))):
+            self.start(self.server, "endless", root=1)
+        filters = [{"column": "amount", "op": ">", "value": n} for n in range(1000)]
+
+        def held_request():
+            """If it is not held, it is refused as soon as its filters are bound."""
+            name = uuid.uuid4().hex
+            planner = self.start(self.server, "sales", name, root=1, filters=filters, order=["no_such_column"])
+            is_answered = select.select([planner.connection.sock], [], [], 0.3)[0]
+            planner.connection.close()
+            return not is_answered and log_line(self.server, name)["status"] == 499
+
+        wait_until("the others have taken the turns", held_request)
 
     def test_one_root_leaves_the_others_connections_to_the_database(self):
         slow = "SELECT n AS shop, 5 AS amount, 'a' AS item FROM generate_series(1, 2) n"

@@ -232,6 +232,14 @@ class Secrets(GatewayCase):
         for secret in (*token.split("."), SECRET["SHASTA_JWT_SECRET"]):
             self.assertNotIn(secret, told)
 
+    def test_an_error_shows_no_path_or_line_of_the_model(self):
+        project = self.enterContext(shop_project())
+        project.write("more.rvl", "main cut(n INT) = SELECT * FROM rate LIMIT $n + 1;")
+        server = self.enterContext(Server(project, env=SECRET, dev=False))
+        body = server.client.send("GET", "/v1/views/cut?params.n=-2", headers=bearer("--root", "1"))[1]
+        self.assertRegex(parse_json(body)["error"]["message"], r"^more\.rvl:1:")
+        self.assertNotIn(b"SELECT", body)
+
     def test_a_log_that_nobody_reads_holds_up_no_request(self):
         server = Server(self.enterContext(shop_project()))
         process = self.enterContext(subprocess.Popen(server.command, env=server.env, stderr=subprocess.PIPE))

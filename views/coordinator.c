@@ -1,4 +1,3 @@
-#include "base/cancellation.h"
 #include "views/cursor.h"
 #include "views/session.h"
 
@@ -71,14 +70,16 @@ static bool run_statement(Session *session, const LeafRows *leaves, Goal goal, A
 
 static bool plan_all(Session *session, Inquiry *inquiry, Error *error) {
     Coordinator *coordinator = session->coordinator;
-    CompileOptions options = {coordinator->disabled_rewrites, .is_for_sql = inquiry->goal == GOAL_SQL};
-    for (inquiry->culprit = 0; inquiry->culprit < inquiry->count; inquiry->culprit++) {
-        if (!may_go_on(session->errand->cancelled, error) ||
-            !compiler_prepare(coordinator->model, &session->catalog, &inquiry->calls[inquiry->culprit].request, options,
-                              session->arena, &inquiry->answers[inquiry->culprit].statement, error))
-            return false;
-    }
-    return true;
+    Throttle throttle = throttle_begin(session->errand, coordinator->backing->cores);
+    CompileOptions options = {coordinator->disabled_rewrites, inquiry->goal == GOAL_SQL, &throttle.pacer,
+                              session->errand->cancelled};
+    size_t *at = &inquiry->culprit;
+    for (*at = 0; *at < inquiry->count; ++*at)
+        if (!compiler_prepare(coordinator->model, &session->catalog, &inquiry->calls[*at].request, options,
+                              session->arena, &inquiry->answers[*at].statement, error))
+            break;
+    throttle_end(&throttle);
+    return *at == inquiry->count;
 }
 
 static bool run_all(Session *session, Inquiry *inquiry, Stopwatch *watch, Error *error) {

@@ -31,6 +31,8 @@ Coordinator *coordinator_hold(Coordinator *coordinator, Arena *arena);
 /* It ends with its last holder. NULL is allowed. */
 void coordinator_close(Coordinator *coordinator);
 const AstProject *coordinator_project(const Coordinator *coordinator);
+/* For strangers: takes the project's folder out of an error, and any line of its files. */
+void coordinator_hide_files(const Coordinator *coordinator, Error *error);
 /* Where heavy work takes its turn. */
 Lane *coordinator_cores(const Coordinator *coordinator);
 

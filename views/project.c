@@ -91,6 +91,14 @@ const AstProject *coordinator_project(const Coordinator *coordinator) {
     return &coordinator->project;
 }
 
+void coordinator_hide_files(const Coordinator *coordinator, Error *error) {
+    const char *folder = coordinator->options.folder;
+    g_autofree char *prefix = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", NULL);
+    if (g_str_has_prefix(error->message, prefix))
+        memmove(error->message, error->message + strlen(prefix), strlen(error->message) - strlen(prefix) + 1);
+    error->excerpt[0] = '\0';
+}
+
 Lane *coordinator_cores(const Coordinator *coordinator) {
     return coordinator->backing->cores;
 }

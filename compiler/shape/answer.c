@@ -95,6 +95,9 @@ static Field with_known_grain(const From *from, FieldList earlier, Field field) 
 
 static bool bind_columns(Compilation *compilation, const From *from, FieldList *fields) {
     const Request *request = compilation->request;
+    if (request->columns.count > MOST_RESULT_COLUMNS || request->order.count > MOST_RESULT_COLUMNS)
+        return error_set(compilation->error, ERROR_TOO_LARGE, "a request names at most %d columns",
+                         MOST_RESULT_COLUMNS);
     if (!request->has_columns) {
         *fields = from->all.fields;
         LIST_DETACH(compilation->arena, *fields);
@@ -105,9 +108,6 @@ static bool bind_columns(Compilation *compilation, const From *from, FieldList *
     }
     if (!request->columns.count)
         return error_set(compilation->error, ERROR_REQUEST, "\"columns\" is empty: name one, or leave it out for all");
-    if (request->columns.count > MOST_RESULT_COLUMNS || request->order.count > MOST_RESULT_COLUMNS)
-        return error_set(compilation->error, ERROR_TOO_LARGE, "a request names at most %d columns",
-                         MOST_RESULT_COLUMNS);
     LIST_EACH(name, request->columns) {
         Field field;
         LIST_EACH(earlier, *fields)

@@ -149,6 +149,8 @@ static bool bind_where(Compilation *compilation, const From *from, const AstExpr
 
 bool bind_request_filter(Compilation *compilation, const From *from, const RequestFilter *filter,
                          ExprList *on_dimensions, ExprList *on_measures) {
+    if (!compilation_may_go_on(compilation))
+        return false;
     if (filter->where)
         return bind_where(compilation, from, filter->where, on_dimensions, on_measures);
     Tally tally = {0};

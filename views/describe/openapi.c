@@ -122,7 +122,7 @@ bool describe_openapi(Coordinator *coordinator, const Grant *grant, Errand *erra
     Throttle throttle = throttle_begin(errand, coordinator_cores(coordinator));
     json_t *document = template_of_api();
     LIST_EACH(outline, outlines) {
-        throttle.pacer.pace(&throttle.pacer);
+        pacer_pace(&throttle.pacer);
         if (is_cancelled(errand->cancelled))
             break;
         if (outline->is_broken) {

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { FEW_REQUESTS = 4 };
+
 struct Admission {
     AdmissionLimits limits;
     Budget budget;
@@ -65,7 +67,10 @@ bool admission_enter(Tenant *tenant, Arena *arena, Error *error) {
     Admission *admission = tenant->admission;
     LOCKED(&admission->lock);
     bool has_its_share = tenant->in_flight >= admission->limits.requests_for_a_root;
-    if (has_its_share || admission->in_flight >= admission->limits.requests) {
+    /* The last quarter of the places is for roots that hold few. */
+    size_t places =
+        admission->limits.requests - (tenant->in_flight < FEW_REQUESTS ? 0 : admission->limits.requests / 4);
+    if (has_its_share || admission->in_flight >= places) {
         error_set(error, ERROR_TOO_MANY, "%s already has %zu queries in flight, which is its limit",
                   has_its_share ? "this root" : "the server", has_its_share ? tenant->in_flight : admission->in_flight);
         return error_hint(error, "try again shortly, and send a dashboard's requests as one batch");

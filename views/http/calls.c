@@ -73,9 +73,8 @@ bool calls_admit(Exchange *exchange, const Datum *roots) {
 }
 
 static bool fail_call(Exchange *exchange, const Inquiry *inquiry, bool is_batch, Error *error) {
-    /* Past the reading of the request, an excerpt is a line of the model. */
     if (exchange->gateway->options.keys)
-        error->excerpt[0] = '\0';
+        coordinator_hide_files(exchange->coordinator, error);
     if (is_batch && inquiry->culprit < inquiry->count)
         call_blame(inquiry->culprit, error);
     return exchange_fail(exchange, error);
