@@ -3,8 +3,8 @@
 import os
 import resource
 import select
-import uuid
 import socket
+import uuid
 
 from support import SHASTA, Client, Schema, Server, parse_json, to_json
 from support.feed_case import FeedCase
