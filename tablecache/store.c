@@ -43,6 +43,18 @@ bool store_ping(Store *store, Error *error) {
     return store->methods->ping(store, error);
 }
 
+bool store_list_tables(Store *store, Arena *arena, TableListing *tables, Error *error) {
+    return !store->methods->list_tables || store->methods->list_tables(store, arena, tables, error);
+}
+
+bool store_list_foreign_keys(Store *store, Arena *arena, ForeignKeyList *keys, Error *error) {
+    return !store->methods->list_foreign_keys || store->methods->list_foreign_keys(store, arena, keys, error);
+}
+
+bool key_end_is_in(const KeyEnd *end, const TableSchema *schema) {
+    return strcmp(end->table, schema->name) == 0 && g_strcmp0(end->namespace, schema->namespace) == 0;
+}
+
 void store_follow(Store *store, TableCache *cache, FollowOptions options) {
     if (store->methods->follow)
         store->methods->follow(store, cache, options);

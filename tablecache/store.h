@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tablecache/column_builder.h"
-#include "tablecache/tablecache.h"
+#include "tablecache/listing.h"
 
 /* Some columns of one slice, for the store to fill. */
 typedef struct {
@@ -37,6 +37,9 @@ typedef struct {
     /* Frees the store; the name is not its to free. */
     void (*close)(Store *store);
     bool (*ping)(Store *store, Error *error);
+    /* Optional: see listing.h. */
+    bool (*list_tables)(Store *store, Arena *arena, TableListing *tables, Error *error);
+    bool (*list_foreign_keys)(Store *store, Arena *arena, ForeignKeyList *keys, Error *error);
 
     /* Runs once for each reading that touches the store, so it does no I/O. The session ends with the arena: use
      * arena_on_free. */

@@ -1,5 +1,5 @@
 /* Proves a whole project against its stores, for `shasta check` and for a server that is starting. */
-#include "views/session.h"
+#include "views/global_tables.h"
 
 #include <glib.h>
 
@@ -55,8 +55,9 @@ bool coordinator_check(Coordinator *coordinator, CheckDepth depth, ErrorReporter
     };
     check.session->scans_everything = depth == CHECK_TO_SERVE;
     CheckListener listener = {report_once, note_program, &check};
+    bool compiles = compiler_check(coordinator->model, &check.session->catalog, &listener);
     bool is_sound =
-        compiler_check(coordinator->model, &check.session->catalog, &listener) && !g_hash_table_size(check.reported);
+        global_tables_check(check.session, report_once, &check) && compiles && !g_hash_table_size(check.reported);
     ColumnUsage *none = NULL;
     if (!is_sound || depth != CHECK_TO_SERVE ||
         !atomic_compare_exchange_strong(&coordinator->usage, &none, check.usage))

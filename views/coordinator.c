@@ -1,5 +1,5 @@
 #include "views/cursor.h"
-#include "views/session.h"
+#include "views/global_tables.h"
 
 enum { MOST_ATTEMPTS = 5, UDF_RETRY_MICROS = 2000000 };
 
@@ -99,7 +99,7 @@ static bool run_all(Session *session, Inquiry *inquiry, Stopwatch *watch, Error 
 static bool try_answer(Session *session, Inquiry *inquiry, Error *error) {
     Stopwatch watch = {session, g_get_monotonic_time(), session->errand->micros[STAGE_QUEUE], 0};
     inquiry->answers = ARENA_ARRAY(session->arena, Answer, inquiry->count);
-    bool is_answered = plan_all(session, inquiry, error);
+    bool is_answered = global_tables_confirm(session, error) && plan_all(session, inquiry, error);
     lap(&watch, STAGE_PLAN);
     if (is_answered && inquiry->goal != GOAL_PLAN && inquiry->goal != GOAL_SQL)
         is_answered = run_all(session, inquiry, &watch, error);

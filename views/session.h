@@ -17,6 +17,7 @@ struct Coordinator {
     UdfSource **udf_sources; /* likewise; NULL for the other kinds */
     unsigned disabled_rewrites;
     ColumnUsage *_Atomic usage; /* set once, by the first CHECK_TO_SERVE that passes */
+    atomic_bool may_leak;       /* the last check of its global tables failed, if only for want of an answer */
 };
 
 /* One look at the stores, which ends with its arena. */

@@ -140,6 +140,7 @@ const BoundTable *table_layout(Compilation *compilation, const AstTable *declara
     schema_hold(table->schema, compilation->lasting);
     if (!settle_types(compilation, declaration, table) || !settle_keys(compilation, bound) ||
         !find_columns(compilation, table, declaration->cluster, &table->cluster) ||
+        !find_columns(compilation, table, declaration->despite, &(IndexList){0}) ||
         (declaration->root_kind == AST_ROOT_COLUMN &&
          !table_find_column(compilation, table, declaration->root, &table->root_column)) ||
         (declaration->root_kind == AST_ROOT_VIA && !settle_parent(compilation, declaration, table)))

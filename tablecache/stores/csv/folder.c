@@ -57,6 +57,25 @@ static const char *table_of(Arena *arena, const char *file_name) {
     return arena_strndup(arena, file_name, stem);
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const ListedTable *)a)->name, ((const ListedTable *)b)->name);
+}
+
+bool csv_folder_list(const CsvFolder *folder, Arena *arena, TableListing *tables, Error *error) {
+    DIR *listing = open_listing(folder, error);
+    if (!listing)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = table_of(arena, entry->d_name);
+        if (name && *name != '.')
+            LIST_PUSH(arena, *tables, (ListedTable){.name = name});
+    }
+    closedir(listing);
+    if (tables->count)
+        qsort(tables->items, tables->count, sizeof *tables->items, compare_names);
+    return true;
+}
+
 /* The name of the table's file, in any letter case. */
 static const char *search(const CsvFolder *folder, Arena *arena, const char *table, Error *error) {
     DIR *listing = open_listing(folder, error);

@@ -42,6 +42,10 @@ static bool ping(Store *store, Error *error) {
     return csv_folder_ping(((CsvStore *)store)->folder, error);
 }
 
+static bool list_tables(Store *store, Arena *arena, TableListing *tables, Error *error) {
+    return csv_folder_list(((CsvStore *)store)->folder, arena, tables, error);
+}
+
 static void heed(void *session, const atomic_bool *cancelled) {
     ((Session *)session)->cancelled = cancelled;
 }
@@ -147,6 +151,7 @@ static const char *place_of_row(void *handle, const TableSchema *schema, size_t 
 static const StoreMethods methods = {
     .close = close_store,
     .ping = ping,
+    .list_tables = list_tables,
     .begin = begin,
     .heed = heed,
     .describe = describe,

@@ -11,6 +11,7 @@
 #include "tablecache/store.h"
 #include "base/sql_text.h"
 #include "tablecache/stores/postgres/follower.h"
+#include "tablecache/stores/postgres/listing.h"
 #include "tablecache/stores/postgres/pin.h"
 #include "tablecache/stores/postgres/rows.h"
 
@@ -231,6 +232,8 @@ PostgresPool *postgres_store_pool(Store *store) {
 Store *postgres_store_open(const char *name, const char *url, const char *folder, Error *error) {
     static const StoreMethods methods = {.close = close_store,
                                          .ping = ping,
+                                         .list_tables = postgres_list_tables,
+                                         .list_foreign_keys = postgres_list_foreign_keys,
                                          .begin = begin,
                                          .heed = heed,
                                          .describe = describe,

@@ -1,4 +1,5 @@
 /* The SQLite store: sessions, and a catalog that keeps one schema object for each shape of a table. */
+#include "tablecache/stores/sqlite/listing.h"
 #include "tablecache/stores/sqlite/table.h"
 
 #include <pthread.h>
@@ -173,6 +174,14 @@ static bool ping(Store *store, Error *error) {
     return has_answered;
 }
 
+static bool list_tables(Store *store, Arena *arena, TableListing *tables, Error *error) {
+    return sqlite_list_tables(((SqliteStore *)store)->file, arena, tables, error);
+}
+
+static bool list_foreign_keys(Store *store, Arena *arena, ForeignKeyList *keys, Error *error) {
+    return sqlite_list_foreign_keys(((SqliteStore *)store)->file, arena, keys, error);
+}
+
 static void close_store(Store *handle) {
     SqliteStore *store = (SqliteStore *)handle;
     g_hash_table_destroy(store->catalog);
@@ -184,6 +193,8 @@ static void close_store(Store *handle) {
 static const StoreMethods methods = {
     .close = close_store,
     .ping = ping,
+    .list_tables = list_tables,
+    .list_foreign_keys = list_foreign_keys,
     .begin = begin,
     .heed = heed,
     .describe = describe,
