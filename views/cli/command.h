@@ -48,6 +48,7 @@ ExitStatus command_failed(const Error *error);
 /* Writes a result to standard output. */
 ExitStatus command_print(Text text);
 
+ExitStatus command_init(Command *command);
 ExitStatus command_query(Command *command);
 ExitStatus command_sql(Command *command);
 ExitStatus command_explain(Command *command);

@@ -7,6 +7,7 @@ static const struct {
     const char *name, *summary;
     ExitStatus (*run)(Command *command);
 } COMMANDS[] = {
+    {"init", "Write a first project from a database or a folder of CSV files.", command_init},
     {"query", "Run a view, or any RVL query.", command_query},
     {"sql", "Print a request's pruned SQL, for PostgreSQL.", command_sql},
     {"explain", "Show a request's plan, and what was pruned.", command_explain},

@@ -1,0 +1,124 @@
+/* Guesses measures from names. A number is summed only if its name says that it adds up and nothing says otherwise:
+ * a missing measure costs the user a line, and a wrong one a wrong report. */
+#include "views/init/draft.h"
+#include "views/init/words.h"
+
+#define UNITS "cents micros usd eur gbp"
+#define MONEY "amount total subtotal revenue sales profit spend paid refund refunded"
+#define QUANTITIES "quantity qty units units_sold quantity_sold"
+#define EVENTS "clicks impressions conversions views pageviews visits downloads"
+/* In a list of products, or beside a quantity, these are prices or rates. */
+#define CHARGES "cost fee fees tax shipping freight"
+#define AVERAGED                                                                                                       \
+    "price rate cost salary score rating age length duration weight elevation milliseconds seconds minutes hours"
+#define IDENTIFYING "id key code no number year month day zip lat latitude lon lng longitude"
+#define SUMMARISED "avg average mean median min max minimum maximum percent pct ratio running cumulative ytd mtd"
+#define NOT_ADDITIVE                                                                                                   \
+    "price rate unit each per list standard base default balance limit threshold reorder distinct unique stock hand "  \
+    "available remaining opening closing previous last lifetime rank share"
+
+static bool has_column(const DraftTable *table, bool fits(const char *, const char *), const char *vocabulary) {
+    LIST_EACH(column, table->columns)
+        if (fits(column.words, vocabulary))
+            return true;
+    return false;
+}
+
+static bool has_time(const DraftTable *table) {
+    LIST_EACH(column, table->columns)
+        if (type_is_time(column.type))
+            return true;
+    return has_column(table, words_end_with, "date day week month year");
+}
+
+static bool is_in_one_currency(const DraftTable *table) {
+    return !has_column(table, words_have, "currency ccy");
+}
+
+static bool is_catalogue(const DraftTable *table) {
+    return has_column(table, words_are, "name title");
+}
+
+static bool adds_up(const DraftTable *table, const char *words, const char *stem) {
+    if (words_have(words, NOT_ADDITIVE) || words_have(table->name, "snapshot snapshots history stock balance balances"))
+        return false;
+    if (words_end_with(stem, QUANTITIES))
+        return !has_column(table, words_are, "unit uom unit_of_measure") &&
+               !(words_have(table->name, "inventory") && has_time(table));
+    if (words_end_with(stem, "count")) /* a count for each day may be of the same things again */
+        return !has_time(table);
+    if (words_end_with(stem, CHARGES))
+        return is_in_one_currency(table) && !is_catalogue(table) && !has_column(table, words_have, "price " QUANTITIES);
+    return words_end_with(stem, EVENTS) ||
+           (words_end_with(stem, MONEY) && is_in_one_currency(table) && !is_catalogue(table));
+}
+
+static bool is_plain_number(const DraftTable *table, size_t position) {
+    const DraftColumn *column = &table->columns.items[position];
+    return type_is_number(column->type) && column->use != USE_HIDDEN && !draft_column_identifies(table, position) &&
+           !words_have(column->words, IDENTIFYING " " SUMMARISED);
+}
+
+/* NULL unless there is exactly one. */
+static const DraftColumn *only_number(const DraftTable *table, const char *vocabulary) {
+    const DraftColumn *found = NULL;
+    size_t count = 0;
+    LIST_EACH(column, table->columns)
+        if (is_plain_number(table, column_index) && words_are(column.words, vocabulary) && !count++)
+            found = &table->columns.items[column_index];
+    return count == 1 ? found : NULL;
+}
+
+static void add_measure(Arena *arena, DraftTable *table, StringList *taken, Measure measure) {
+    measure.name = words_claim(arena, taken, measure.name);
+    measure.definition = arena_printf(arena, "%s AS %s", measure.definition, spell_name(arena, measure.name));
+    LIST_PUSH(arena, table->measures, measure);
+}
+
+static void add_gross_amount(Arena *arena, DraftTable *table, StringList *taken) {
+    const DraftColumn *price = only_number(table, "price unit_price"), *quantity = only_number(table, "quantity qty");
+    if (price && quantity && adds_up(table, quantity->words, quantity->words) && is_in_one_currency(table))
+        add_measure(arena, table, taken,
+                    (Measure){"gross_amount",
+                              arena_printf(arena, "%s * %s AGGREGATE SUM", spell_name(arena, price->name),
+                                           spell_name(arena, quantity->name)),
+                              "Guess: the price is for one unit. No discount or tax is applied.", true});
+}
+
+static void guess_measures(Arena *arena, DraftTable *table) {
+    StringList taken = {0};
+    LIST_EACH(column, table->columns) {
+        LIST_PUSH(arena, taken, column.name);
+        LIST_PUSH(arena, taken, column.words);
+    }
+    const char *noun = words_noun(arena, words_of(arena, table->listed.name));
+    add_measure(arena, table, &taken,
+                (Measure){arena_printf(arena, "%s_count", noun), "* AGGREGATE COUNT", NULL, false});
+    add_gross_amount(arena, table, &taken);
+    LIST_EACH(column, table->columns) {
+        const char *name = spell_name(arena, column.name), *stem = words_without_last(arena, column.words, UNITS);
+        if (words_end_with(stem, MONEY " " QUANTITIES) && (column.type == TYPE_TEXT || type_is_number(column.type)))
+            table->columns.items[column_index].why_not_summed =
+                column.type == TYPE_TEXT ? "it is read as text"
+                                         : "it may not add up, as with several currencies or a level";
+        if (!is_plain_number(table, column_index))
+            continue;
+        if (adds_up(table, column.words, stem)) {
+            table->columns.items[column_index].use = USE_SUM;
+            LIST_PUSH(
+                arena, table->measures,
+                (Measure){column.name, arena_printf(arena, "%s AGGREGATE SUM", name), "Guess: it adds up.", true});
+        } else if (words_end_with(stem, AVERAGED) && is_in_one_currency(table)) {
+            add_measure(arena, table, &taken,
+                        (Measure){arena_printf(arena, "average_%s", column.words),
+                                  arena_printf(arena, "%s AGGREGATE AVG", name), "Guess: every row weighs the same.",
+                                  false});
+        }
+    }
+}
+
+void draft_guess_measures(Draft *draft) {
+    LIST_EACH(table, draft->tables)
+        if (!table->why_left_out)
+            guess_measures(draft->arena, table);
+}

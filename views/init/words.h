@@ -1,0 +1,28 @@
+/* Names from a catalog as words, and back as RVL. A vocabulary is a string of snake-case terms between spaces. */
+#pragma once
+
+#include "base/list.h"
+
+#include <stdbool.h>
+
+/* "UnitPrice" and "Unit price (€)" are both "unit_price". Never empty. */
+const char *words_of(Arena *arena, const char *name);
+bool words_are(const char *words, const char *vocabulary);
+/* Whether a term of the vocabulary is among the words, or ends them. */
+bool words_have(const char *words, const char *vocabulary);
+bool words_end_with(const char *words, const char *vocabulary);
+/* Without the last word, if that is in the vocabulary and is not the only one. */
+const char *words_without_last(Arena *arena, const char *words, const char *vocabulary);
+/* What one row of a table is: "raw_categories" holds a "category". */
+const char *words_noun(Arena *arena, const char *table_words);
+/* `wanted`, with a number after it if that is taken. The result is added to `taken`. */
+const char *words_claim(Arena *arena, StringList *taken, const char *wanted);
+
+/* In double quotes where it needs them. */
+const char *spell_name(Arena *arena, const char *name);
+const char *spell_string(Arena *arena, const char *text);
+/* False for a name that RVL reads as another, such as one with a carriage return. */
+bool can_spell_name(Arena *arena, const char *name);
+const char *spell_for_shell(Arena *arena, const char *word);
+/* On one line, with no character that moves the cursor. */
+const char *spell_plainly(Arena *arena, const char *text);
