@@ -161,7 +161,8 @@ TENANTS = """
 CREATE TABLE tenants (id INT PRIMARY KEY, name TEXT, api_key TEXT);
 CREATE TABLE address (id INT PRIMARY KEY, name TEXT);
 CREATE TABLE orders (tenant_id INT NOT NULL REFERENCES tenants, id INT, address_id INT REFERENCES address,
-  total INT, fiscal_year INT, latitude REAL, zip_code INT, unit_cost INT, running_total INT, PRIMARY KEY (tenant_id, id));
+  total INT, fiscal_year INT, latitude REAL, zip_code INT, unit_cost INT, running_total INT,
+  PRIMARY KEY (tenant_id, id));
 CREATE TABLE line (order_id INT NOT NULL, owner INT NOT NULL, price INT, quantity INT,
   FOREIGN KEY (order_id, owner) REFERENCES orders (id, tenant_id));
 CREATE TABLE account (id INT PRIMARY KEY, tenant_id INT REFERENCES tenants);
@@ -256,9 +257,10 @@ class Guesses(InitCase):
     def test_csv_joins_need_proof(self):
         files = {
             "orders.csv": "shop,id,day,status\na,1,03/04/2026,paid\nb,1,05/06/2026,open\n",
-            "lines.csv": "shop,order_id,product_id,region_id,amount\na,1,1,7,5\nb,1,1,8,6\n",
+            "lines.csv": "shop,order_id,product_id,region_id,amount,paid\na,1.0,1,7,5,1\nb,1.0,1,8,6,n/a\n",
             "products.csv": "id,name,cost\n1,x,2\n1,y,3\n",
             "regions.csv": "id,name\n1,north\n",
+            "visits.csv": "shop,n\n03/04/2026,1\n",
             "ragged.csv": "a,b\n1,2\n1,2\n1,2,3\n",
         }
         for name, text in files.items():
@@ -269,8 +271,10 @@ class Guesses(InitCase):
             "the join of lines (region_id) to regions: most of its values are not there",
             "column orders.day",
             "table ragged: it cannot be read",
+            "table visits: its root column cannot be read",
         )
         self.assertIn("dates=", self.said)
+        self.assertIn('lines.paid as a number: lines.csv:3 holds "n/a"', self.said)
         self.assert_checks()
         self.assert_report("lines_report --all-roots -c order_status,amount", [["open", 6], ["paid", 5]])
 

@@ -117,8 +117,7 @@ static ExitStatus initialise(Command *command, Wishes wishes) {
         write_project(command, &draft, url, &error) ? command_open_project(command, &error) : NULL;
     if (!coordinator)
         return command_failed(&error);
-    return coordinator_check(coordinator, CHECK_SCHEMAS, report, NULL) ? print_first_query(command, &draft)
-                                                                       : EXIT_FAULT;
+    return coordinator_check(coordinator, CHECK_DATA, report, NULL) ? print_first_query(command, &draft) : EXIT_FAULT;
 }
 
 static StringList listed(Arena *arena, char **values, bool *is_utf8) {

@@ -14,7 +14,7 @@ typedef struct {
     const char *words; /* the name in snake case */
     Type type;
     ColumnUse use;
-    bool is_required;
+    bool is_required, is_unreadable;
     const char *why_hidden, *why_not_summed;
 } DraftColumn;
 

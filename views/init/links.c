@@ -77,7 +77,7 @@ static size_t find_likely_key(const Draft *draft, const DraftTable *table) {
 static bool is_unique(const Draft *draft, const DraftTable *table, IndexList columns) {
     LIST_EACH(position, columns) {
         const DraftColumn *column = &table->columns.items[position];
-        if (column->use == USE_HIDDEN || (column->type != TYPE_INT && column->type != TYPE_TEXT))
+        if (column->use == USE_HIDDEN || column->type == TYPE_FLOAT || column->type == TYPE_BOOL)
             return false;
     }
     Arena *scratch = arena_new();

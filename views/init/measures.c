@@ -85,7 +85,21 @@ static void add_gross_amount(Arena *arena, DraftTable *table, StringList *taken)
                               "Guess: the price is for one unit. No discount or tax is applied.", true});
 }
 
-static void guess_measures(Arena *arena, DraftTable *table) {
+/* For a column that the user will expect to be summed, in case it is not. */
+static void explain_missing_sum(Draft *draft, DraftTable *table, size_t position) {
+    DraftColumn *column = &table->columns.items[position];
+    const char *why_text = table->schema->columns.items[position].why_text;
+    if (type_is_number(column->type))
+        column->why_not_summed = "it may be a price, a level or in several units";
+    else if (column->type == TYPE_TEXT)
+        column->why_not_summed = "it is read as text";
+    if (why_text)
+        LIST_PUSH(draft->arena, draft->faults,
+                  arena_printf(draft->arena, "%s.%s as a number: %s", table->label, column->name, why_text));
+}
+
+static void guess_measures(Draft *draft, DraftTable *table) {
+    Arena *arena = draft->arena;
     StringList taken = {0};
     LIST_EACH(column, table->columns) {
         LIST_PUSH(arena, taken, column.name);
@@ -97,10 +111,8 @@ static void guess_measures(Arena *arena, DraftTable *table) {
     add_gross_amount(arena, table, &taken);
     LIST_EACH(column, table->columns) {
         const char *name = spell_name(arena, column.name), *stem = words_without_last(arena, column.words, UNITS);
-        if (words_end_with(stem, MONEY " " QUANTITIES) && (column.type == TYPE_TEXT || type_is_number(column.type)))
-            table->columns.items[column_index].why_not_summed =
-                column.type == TYPE_TEXT ? "it is read as text"
-                                         : "it may not add up, as with several currencies or a level";
+        if (column.use != USE_HIDDEN && words_end_with(stem, MONEY " " QUANTITIES))
+            explain_missing_sum(draft, table, column_index);
         if (!is_plain_number(table, column_index))
             continue;
         if (adds_up(table, column.words, stem)) {
@@ -120,5 +132,5 @@ static void guess_measures(Arena *arena, DraftTable *table) {
 void draft_guess_measures(Draft *draft) {
     LIST_EACH(table, draft->tables)
         if (!table->why_left_out)
-            guess_measures(draft->arena, table);
+            guess_measures(draft, table);
 }

@@ -100,6 +100,13 @@ static bool check_root_column(const Draft *draft, Error *error) {
     return nearest.best && error_hint(error, "did you mean \"%s\"?", nearest.best);
 }
 
+static void place_by_column(DraftTable *table) {
+    if (table->columns.items[table->root_column].is_unreadable)
+        table->why_left_out = "its root column cannot be read";
+    else
+        table->placement = PLACE_ROOT;
+}
+
 static bool is_path(const DraftTable *table, const Link *link) {
     return link->parent != table && link->parent->leads_to_root;
 }
@@ -211,7 +218,7 @@ static bool place_under_root(Draft *draft, Error *error) {
             return false;
     LIST_EACH(table, draft->tables)
         if (is_open(table) && table->root_column != NO_COLUMN)
-            table->placement = PLACE_ROOT;
+            place_by_column(table);
     repeat_until_settled(draft, note_path);
     repeat_until_settled(draft, place_via);
     repeat_until_settled(draft, place_lookups);

@@ -35,6 +35,10 @@ static bool spell_row(const Segment *segment, IndexList columns, size_t row, GSt
             return false;
         char buffer[VALUE_TEXT_SIZE];
         Text text = value_format(&value, time_zone_utc(), buffer);
+        /* A spreadsheet's 7.0 is the key 7. */
+        while (value.type == TYPE_DECIMAL && memchr(text.bytes, '.', text.length) &&
+               strchr("0.", text.bytes[text.length - 1]))
+            text.length--;
         g_string_append_len(spelling, text.bytes, (gssize)text.length);
         g_string_append_c(spelling, '\xff'); /* in no UTF-8 */
     }

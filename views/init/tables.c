@@ -66,6 +66,7 @@ static void hide_unreadable_columns(Draft *draft, DraftTable *table) {
         if (rows_load(draft, table, (IndexList){.items = &column, .count = 1}, &error))
             continue;
         hide(&table->columns.items[column], "has a value that cannot be read");
+        table->columns.items[column].is_unreadable = true;
         note_fault(draft, &error);
     }
 }
