@@ -24,7 +24,7 @@ static SourceFile *copy_source(Arena *arena, const char *name, Text text) {
     return file;
 }
 
-static const SourceFile *read_source(Arena *arena, const char *name, Text text, Error *error) {
+const SourceFile *rvl_read_source(Arena *arena, const char *name, Text text, Error *error) {
     if (text.length > RVL_MOST_BYTES) {
         error_set(error, ERROR_TOO_LARGE, "%s: RVL text may be at most %d MiB", name, RVL_MOST_BYTES >> 20);
         error_hint(error, "split it into several files, and keep long lists of values in a table");
@@ -45,7 +45,7 @@ static const SourceFile *read_source(Arena *arena, const char *name, Text text, 
 }
 
 static bool parse(Parser *parser, int start, const char *name, Text text) {
-    parser->file = read_source(parser->arena, name, text, parser->error);
+    parser->file = rvl_read_source(parser->arena, name, text, parser->error);
     if (!parser->file)
         return false;
     parser->scanner = scanner_new(parser->arena, parser->file);

@@ -18,6 +18,8 @@ bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Err
 bool rvl_list_files(Arena *arena, const char *folder, const char *extension, StringList *paths, Error *error);
 /* Up to one byte more than RVL_MOST_BYTES. With no path, of standard input. */
 bool rvl_read_file(Arena *arena, const char *path, Text *text, Error *error);
+/* A copy that is valid UTF-8, with no byte-order mark, and whose lines end in \n. */
+const SourceFile *rvl_read_source(Arena *arena, const char *name, Text text, Error *error);
 /* A text that changes when one of those files is saved, added or removed. */
 const char *rvl_folder_version(Arena *arena, const char *folder);
 AstQuery *rvl_parse_query(Arena *arena, const char *name, Text text, Error *error);

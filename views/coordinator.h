@@ -10,11 +10,18 @@
 
 typedef struct Coordinator Coordinator;
 
+/* Optional. It takes the place of every source but a udf:FOLDER, and SHASTA_SOURCE_ variables are then not read. */
+typedef struct {
+    Store *(*open)(const char *source, void *context);
+    void *context;
+} StandInStores;
+
 typedef struct {
     const char *folder;
     StringList source_overrides; /* each NAME=URL */
     size_t cache_bytes;
     size_t query_bytes; /* the most that one query, or one batch, may hold */
+    StandInStores stand_in;
 } ProjectOptions;
 
 typedef void ErrorReporter(void *context, const Error *error);

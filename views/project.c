@@ -26,7 +26,8 @@ static bool load_project(Coordinator *coordinator, SourceList earlier, Error *er
     if (!coordinator->model)
         return false;
     arena_on_free(arena, free_model, coordinator);
-    SourceSetting setting = {options->folder, options->source_overrides, coordinator->backing, earlier};
+    SourceSetting setting = {options->folder, options->source_overrides, coordinator->backing, earlier,
+                             options->stand_in};
     if (!sources_open(&coordinator->project, &setting, arena, &coordinator->sources, error))
         return false;
     coordinator->stores = ARENA_ARRAY(arena, Store *, coordinator->sources.count);

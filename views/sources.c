@@ -48,6 +48,10 @@ static void close_source(void *handle) {
         store_close(source->store);
 }
 
+bool sources_is_local_code(const char *url) {
+    return udf_source_is_at(url) && !g_str_has_prefix(url, "udf://");
+}
+
 static Source *open_source(const SourceSetting *setting, const char *name, const char *url, Error *error) {
     /* A UDF server gives us 32 connections. PostgreSQL's pool has 16, of which two are left for loading slices. */
     static const LaneWidth to_functions = {16, 24, 32}, to_database = {8, 10, 14};
@@ -58,7 +62,9 @@ static Source *open_source(const SourceSetting *setting, const char *name, const
         }
     }
     bool has_functions = udf_source_is_at(url);
-    Store *store = (has_functions ? udf_store_open : store_open)(name, url, setting->folder, error);
+    Store *store = setting->stand_in.open && !sources_is_local_code(url)
+                       ? setting->stand_in.open(name, setting->stand_in.context)
+                       : (has_functions ? udf_store_open : store_open)(name, url, setting->folder, error);
     if (!store)
         return NULL;
     Arena *arena = arena_new();
@@ -78,7 +84,7 @@ bool sources_open(const AstProject *project, const SourceSetting *setting, Arena
     SourceUrl *urls = ARENA_ARRAY(arena, SourceUrl, project->sources.count);
     LIST_EACH(declared, project->sources)
         urls[declared_index].url = declared->url;
-    for (char **variable = environ; *variable; variable++)
+    for (char **variable = environ; *variable && !setting->stand_in.open; variable++)
         if (g_str_has_prefix(*variable, VARIABLE_PREFIX) &&
             !apply_override(project, VARIABLE_PREFIX, *variable + strlen(VARIABLE_PREFIX), urls, arena, error))
             return false;

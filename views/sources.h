@@ -3,6 +3,7 @@
 
 #include "rvl/ast.h"
 #include "views/backing.h"
+#include "views/coordinator.h"
 
 /* The versions of a project share one for as long as its name and URL stay, and so they share its slices. */
 typedef struct {
@@ -21,11 +22,14 @@ typedef struct {
     StringList overrides; /* each NAME=URL */
     Backing *backing;
     SourceList earlier; /* of the version before */
+    StandInStores stand_in;
 } SourceSetting;
 
 /* One for each declaration, held by `arena`. A URL comes from the overrides, else from SHASTA_SOURCE_<NAME>, else from
  * the declaration. */
 bool sources_open(const AstProject *project, const SourceSetting *setting, Arena *arena, SourceList *sources,
                   Error *error);
+/* Whether it is a udf:FOLDER, which reaches no data and no other machine. */
+bool sources_is_local_code(const char *url);
 /* Before the first request that reads them. With `following`, the cache follows those that have a feed. */
 void sources_put_to_use(SourceList sources, const FollowOptions *following);

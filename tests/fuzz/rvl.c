@@ -1,4 +1,6 @@
-/* RVL text, as a project's file and as the query of `shasta query -e`: parsed, checked, compiled and printed. */
+/* RVL text, as a project's file and as the query of `shasta query -e`: parsed, formatted, checked, compiled and
+ * printed. */
+#include "rvl/format.h"
 #include "tests/fuzz/model.h"
 
 static const Datum root = {.kind = DATUM_NUMBER, .text = "1"};
@@ -39,9 +41,20 @@ static void read_as_query(Text text, Arena *arena) {
         require_message(&error);
 }
 
+/* Whatever parses can be formatted, and formatting it again changes nothing. */
+static void format_twice(Text text, Arena *arena) {
+    Error error = {0};
+    if (!rvl_parse_file(arena, "model.rvl", text, &(AstProject){0}, &error))
+        return;
+    const char *once = rvl_format(arena, "model.rvl", text, &error);
+    g_assert_nonnull(once);
+    g_assert_cmpstr(rvl_format(arena, "model.rvl", text_of(once), &error), ==, once);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena *arena = arena_new();
     read_as_project((Text){(const char *)data, size}, arena);
+    format_twice((Text){(const char *)data, size}, arena);
     read_as_query((Text){(const char *)data, size}, arena);
     arena_free(arena);
     return 0;

@@ -12,6 +12,7 @@ static const struct {
     {"sql", "Print a request's pruned SQL, for PostgreSQL.", command_sql},
     {"explain", "Show a request's plan, and what was pruned.", command_explain},
     {"check", "Compile the whole project against its stores.", command_check},
+    {"test", "Run the tests beside the views, with no database.", command_test},
     {"fmt", "Lay out RVL files in the standard style.", command_fmt},
     {"setup", "Print or run the SQL that lets the cache follow PostgreSQL.", command_setup},
     {"doctor", "Say which tables the cache follows, and how to fix the rest.", command_doctor},

@@ -26,11 +26,15 @@ static void add_line(Buffer *buffer, const char *label, TextWriter *escape, cons
     buffer_add_byte(buffer, '\n');
 }
 
+void output_error_text(const Error *error, Buffer *buffer) {
+    add_line(buffer, "error: ", escape_terminal, error->message);
+    add_line(buffer, "", escape_terminal_lines, error->excerpt);
+    add_line(buffer, "hint: ", escape_terminal, error->hint);
+}
+
 void output_log_error(const Error *error) {
     Buffer buffer = {0};
-    add_line(&buffer, "error: ", escape_terminal, error->message);
-    add_line(&buffer, "", escape_terminal_lines, error->excerpt);
-    add_line(&buffer, "hint: ", escape_terminal, error->hint);
+    output_error_text(error, &buffer);
     if (buffer.length)
         fwrite(buffer.bytes, 1, buffer.length, stderr);
     g_free(buffer.bytes);

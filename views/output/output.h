@@ -35,6 +35,7 @@ const Format *output_find_format(const char *name);
 
 /* {"error": {"code": …, "message": …}}, with the hint and excerpt if there are any. */
 void output_error_json(const char *code, const Error *error, Buffer *buffer);
+void output_error_text(const Error *error, Buffer *buffer);
 /* To standard error, in one write. */
 void output_log_error(const Error *error);
 
