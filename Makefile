@@ -79,6 +79,7 @@ $(BUILD)/%.c: %.l | packages-present
 	flex -o $@ $<
 
 $(BUILD)/views/describe/templates.o: $(wildcard views/describe/*.json)
+$(BUILD)/views/console/files.o: $(wildcard views/console/*.* views/console/vendor/*)
 $(filter $(BUILD)/rvl/%,$(OBJECTS)): | $(BUILD)/rvl/grammar.h
 
 $(BUILD)/%.o: %.cc | packages-present
@@ -151,10 +152,10 @@ build/clients/installed: examples/clients/package-lock.json
 	npm ci --silent --ignore-scripts --no-audit --prefix examples/clients
 	@touch $@
 
-# The dashboard in headless Chromium. It leaves a screenshot in build/dashboard.png.
+# The console and the example dashboard in headless Chromium. It leaves a screenshot in build/dashboard.png.
 test-browser: all build/clients/installed
 	@scripts/install-packages browser
-	SHASTA_TEST_CHROMIUM=$$(command -v chromium) python3 tests/run.py test_clients.Dashboard
+	SHASTA_TEST_CHROMIUM=$$(command -v chromium) python3 tests/run.py test_clients.Dashboard test_console
 
 $(BUILD)/peers/installed:
 	scripts/install-peers $(@D)
@@ -182,6 +183,7 @@ lint: build/clients/installed
 	$(MYPY) --strict examples/python-udfs
 	$(MYPY) --strict --python-executable build/clients/bin/python examples/clients/*.py examples/clients/dashboard
 	cd examples/clients && node_modules/.bin/eslint
+	examples/clients/node_modules/.bin/eslint --config examples/clients/eslint.config.js views/console tests/browser
 	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync tidy
 
 tidy: $(TIDY_CHECKS)

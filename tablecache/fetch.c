@@ -189,7 +189,7 @@ bool fetch_segments(Fetch *fetch, SliceRead *read, Error *error) {
                        .read = read,
                        .methods = methods,
                        .table_key = table_key(read->store, read->table, (Text){0}, fetch->arena)};
-    bool is_by_root = read->roots && has_slices_by_root(read->table);
+    bool is_by_root = read->is_by_root = read->roots && has_slices_by_root(read->table);
     ValueList distinct = is_by_root ? distinct_roots(*read->roots, fetch->arena) : (ValueList){0};
     const ValueList *roots = is_by_root ? &distinct : NULL;
     if (!find_versions(&fetcher, is_by_root, methods->fence, error))
@@ -197,6 +197,7 @@ bool fetch_segments(Fetch *fetch, SliceRead *read, Error *error) {
     Outcome outcome = fetch_slices(&fetcher, roots, false, &read->segments, error);
     if (outcome != FETCH_MISSED)
         return outcome == FETCHED;
+    read->was_loaded = true;
     return find_versions(&fetcher, is_by_root, methods->hold, error) &&
            fetch_slices(&fetcher, roots, true, &read->segments, error) == FETCHED;
 }

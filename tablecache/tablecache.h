@@ -87,6 +87,8 @@ typedef struct {
     IndexList columns;
     IndexList likely_columns; /* worth loading in the same pass; a fault in one of these fails nothing */
     SegmentList segments;     /* the answer: each root's base and deltas */
+    bool is_by_root;          /* set: the segments hold no other root's rows */
+    bool was_loaded;          /* set: some slice was not in the cache */
 } SliceRead;
 
 /* Pins all of a query's slices in one call, loading those that are missing or out of date. After

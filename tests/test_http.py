@@ -165,7 +165,7 @@ class Refusals(ServerCase):
         self.assert_error(self.post("{}", "saels"), 404, "unknown_view", "sales")
         for view in ("sale", "rates/more"):
             self.assert_error(self.post("{}", view), 404, "unknown_view")
-        for path in ("/", "/v1/views/", "/v1/views/%ff", "/v1/views/rates%00x", "/healthz/x"):
+        for path in ("/x", "/v1/views/", "/v1/views/%ff", "/v1/views/rates%00x", "/healthz/x"):
             self.assert_error(self.client.send("POST", path), 404, "not_found")
 
     def test_a_query_string_is_not_ignored(self):

@@ -89,6 +89,7 @@ static bool run_all(Session *session, Inquiry *inquiry, Stopwatch *watch, Error 
     bool is_done = session_fetch_leaves(session, fetches, inquiry->count, error);
     lap(watch, STAGE_FETCH);
     for (size_t i = 0; is_done && i < inquiry->count; i++) {
+        inquiry->answers[i].reads = fetches[i].reads;
         is_done = run_statement(session, fetches[i].leaves, inquiry->goal, &inquiry->answers[i], error);
         if (!is_done)
             inquiry->culprit = i;

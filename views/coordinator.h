@@ -64,8 +64,9 @@ typedef enum {
 
 typedef struct {
     Statement statement;
-    Batch *batches;        /* one for each of the program's results, if it ran */
-    NodeProfile *profiles; /* with GOAL_PROFILE */
+    Batch *batches;          /* one for each of the program's results, if it ran */
+    NodeProfile *profiles;   /* with GOAL_PROFILE */
+    const SliceRead **reads; /* by node index, for the scans, if it ran */
     const char *timestamp;
     const char *next;          /* the cursor of the next page, or NULL */
     bool has_snapshot_changed; /* since the page before */

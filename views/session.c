@@ -47,6 +47,7 @@ typedef struct {
     const Plan *node;
     const Arguments *arguments;
     LeafRows *rows;
+    const SliceRead **read;
 } Leaf;
 
 typedef LIST(Leaf) LeafList;
@@ -56,6 +57,7 @@ static bool pin_scans(Session *session, LeafList scans, Error *error) {
     SliceRead *reads = ARENA_ARRAY(session->arena, SliceRead, scans.count);
     LIST_EACH(scan, scans) {
         const Plan *node = scan.node;
+        *scan.read = &reads[scan_index];
         reads[scan_index] = (SliceRead){
             .store = session->coordinator->stores[node->table->source],
             .table = node->table,
@@ -123,8 +125,9 @@ bool session_fetch_leaves(Session *session, LeafFetch *fetches, size_t count, Er
     for (LeafFetch *fetch = fetches; fetch < fetches + count; fetch++) {
         PlanList nodes = fetch->statement->program->nodes;
         fetch->leaves = ARENA_ARRAY(arena, LeafRows, nodes.count);
+        fetch->reads = ARENA_ARRAY(arena, const SliceRead *, nodes.count);
         LIST_EACH(node, nodes) {
-            Leaf leaf = {node, &fetch->statement->arguments, &fetch->leaves[node->index]};
+            Leaf leaf = {node, &fetch->statement->arguments, &fetch->leaves[node->index], &fetch->reads[node->index]};
             if (node->kind == PLAN_SCAN)
                 LIST_PUSH(arena, scans, leaf);
             else if (node->kind == PLAN_REMOTE)

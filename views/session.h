@@ -35,7 +35,8 @@ Session *session_begin(Coordinator *coordinator, Arena *arena);
 
 typedef struct {
     const Statement *statement;
-    LeafRows *leaves; /* set: by node index */
+    LeafRows *leaves;        /* set: by node index */
+    const SliceRead **reads; /* set: likewise, for the scans */
 } LeafFetch;
 
 /* Fetches the rows of every scan and remote part, each store's at one point in time. */

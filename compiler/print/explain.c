@@ -1,5 +1,6 @@
 #include "compiler/print/explain.h"
 
+#include "compiler/print/explain_nodes.h"
 #include "compiler/print/labels.h"
 #include "compiler/print/sql.h"
 #include "compiler/print/sql_select.h"
@@ -228,14 +229,30 @@ static void append_node(Explainer *explainer, const Plan *plan, int depth) {
         append_node(explainer, input, depth + 1);
 }
 
+static Explainer explainer_begin(const Program *program, const Arguments *arguments, Arena *arena) {
+    return (Explainer){.arena = arena,
+                       .terms = {.arena = arena, .style = STYLE_EXPLAIN, .arguments = arguments},
+                       .text = g_string_new(NULL),
+                       .labels = labels_new(program, arena)};
+}
+
+StringList explain_nodes(const Program *program, const Arguments *arguments, Arena *arena) {
+    Explainer explainer = explainer_begin(program, arguments, arena);
+    StringList lines = {0};
+    LIST_EACH(node, program->nodes) {
+        g_string_truncate(explainer.text, 0);
+        describe(&explainer, node);
+        LIST_PUSH(arena, lines, arena_strdup(arena, explainer.text->str));
+    }
+    g_string_free(explainer.text, true);
+    return lines;
+}
+
 const char *explain_program(const Program *program, const Arguments *arguments, const NodeProfile *profiles,
                             Arena *arena) {
-    Explainer explainer = {.arena = arena,
-                           .terms = {.arena = arena, .style = STYLE_EXPLAIN, .arguments = arguments},
-                           .profiles = profiles,
-                           .text = g_string_new(NULL),
-                           .labels = labels_new(program, arena),
-                           .shared_number = g_hash_table_new(NULL, NULL)};
+    Explainer explainer = explainer_begin(program, arguments, arena);
+    explainer.profiles = profiles;
+    explainer.shared_number = g_hash_table_new(NULL, NULL);
     LIST_EACH(result, program->results) {
         g_string_append_printf(explainer.text, "%s%s:\n", result_index ? "\n" : "", result_title(&result, arena));
         append_node(&explainer, result.plan, 1);

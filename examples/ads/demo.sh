@@ -37,3 +37,6 @@ report "Distinct buyers by week, in New York" sales \
 
 printf '\nThe model is %s. For the curl lines to work, start the server:\n\n' "$project/ads.rvl"
 printf '%q serve --dev -p %q\n' "$shasta" "$project"
+printf '\nIt also serves the console. Open:\n\n%s%s\n' \
+    'http://127.0.0.1:8080/#view=campaigns&root=1&params.first=2026-04-01&params.last=2026-06-28' \
+    "$(printf '&column=%s' day:week device clicks impressions cost ctr)"

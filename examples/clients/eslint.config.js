@@ -4,10 +4,10 @@ import globals from "globals";
 const message = "Put data on the page as text, with textContent.";
 
 export default [
-  { ignores: ["typescript/"] },
+  { ignores: ["typescript/", "**/vendor/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.browser } },
-  { files: ["dashboard/drive.js"], languageOptions: { globals: globals.node } },
+  { files: ["dashboard/drive.js", "tests/**/*.mjs"], languageOptions: { globals: globals.node } },
   {
     rules: {
       eqeqeq: "error",

@@ -73,6 +73,10 @@ bool claims_read(Datum *claims, const char *issuer, const char *audience, int64_
         return refuse_claim("params", "an object that names each parameter once", error);
     if (subject && subject->kind != DATUM_TEXT && subject->kind != DATUM_NUMBER)
         return refuse_claim("sub", "text or a number", error);
+    const Datum *explain = datum_member(claims, "explain");
+    if (explain && explain->kind != DATUM_BOOL)
+        return refuse_claim("explain", "true or false", error);
+    grant->hides_plans = !explain || explain->text[0] != 't';
     grant->subject = subject ? subject->text : NULL;
     return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
     const Datum *params; /* a dictionary of pinned values; or NULL */
     const char *subject; /* or NULL */
     int64_t expires_at;  /* Unix seconds */
+    bool hides_plans;    /* it lacks the claim "explain" */
 } Grant;
 
 /* Sorts the list of scalars, and borrows it. */

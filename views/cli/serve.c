@@ -91,6 +91,8 @@ static ExitStatus serve_gateway(Gateway *gateway, const ServeFlags *flags, sigse
     if (!server)
         return command_failed(&error);
     fprintf(stderr, "listening on %s%s\n", http_url(server), is_ready ? "" : " (not ready until every source answers)");
+    if (flags->is_dev)
+        fprintf(stderr, "open %s/ for the console\n", http_url(server));
     reload_until_stopped(gateway, signals, watch);
     /* A second signal ends the process at once. */
     sigdelset(signals, SIGHUP);

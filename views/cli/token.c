@@ -14,7 +14,7 @@
 
 typedef struct {
     char **roots, **views, **params, *subject, *expires, *private_key, *key_id;
-    gboolean all_roots, is_for_metrics;
+    gboolean all_roots, is_for_metrics, explains;
     KeyOptions keys;
 } TokenFlags;
 
@@ -80,6 +80,8 @@ static bool write_claims(Arena *arena, const TokenFlags *flags, Buffer *json, Er
         add_text(json, "roots", "all");
     if (flags->views || flags->is_for_metrics)
         add_list(json, "views", flags->views);
+    if (flags->explains)
+        buffer_add(json, ",\"explain\":true");
     if (flags->params && !add_params(arena, json, flags->params, error))
         return false;
     buffer_add_byte(json, '}');
@@ -142,6 +144,7 @@ ExitStatus command_token(Command *command) {
         {"metrics", 0, 0, G_OPTION_ARG_NONE, &flags.is_for_metrics, "Allow /metrics, and no view", NULL},
         {"view", 0, 0, many, &flags.views, "Allow only this view; may be repeated", "NAME"},
         {"param", 0, 0, many, &flags.params, "Fix a parameter; a list or a DICT is JSON", "NAME=VALUE"},
+        {"explain", 0, 0, G_OPTION_ARG_NONE, &flags.explains, "Allow plans and SQL, which reveal the model", NULL},
         {"subject", 0, 0, one, &flags.subject, "Whom the token is for", "TEXT"},
         {"expires", 0, 0, one, &flags.expires, "How long it lasts (default " DEFAULT_LIFE ")", "TIME"},
         {"jwt-issuer", 0, 0, one, (void *)&flags.keys.issuer, "Its \"iss\"", "TEXT"},

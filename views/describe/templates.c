@@ -1,11 +1,9 @@
 #include "views/describe/templates.h"
 
+#include "views/embed.h"
+
 #include <glib.h>
 
-#define EMBED(symbol, path) __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection")
-
-extern const char api_json[] __attribute__((visibility("hidden")));
-extern const char view_json[] __attribute__((visibility("hidden")));
 EMBED(api_json, "views/describe/api.json");
 EMBED(view_json, "views/describe/view.json");
 

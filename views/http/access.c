@@ -2,6 +2,7 @@
 
 #include "views/auth/token.h"
 #include "views/http/address.h"
+#include "views/http/console.h"
 #include "views/http/query_string.h"
 
 /* A URL ends up in histories and in proxies' logs. The slack is for the issuer's clock. */
@@ -46,6 +47,7 @@ static bool is_fit_for_dev(const Exchange *exchange, const char *origin, Error *
     /* An image, a script or a link sends no Origin. */
     const char *site = exchange_header(exchange, "Sec-Fetch-Site");
     return !site || strcmp(site, "none") == 0 || strcmp(site, "same-origin") == 0 ||
+           console_is_being_opened(exchange) ||
            find_listed(exchange, exchange_header(exchange, MHD_HTTP_HEADER_REFERER)) ||
            refuse_origin("of another site", error);
 }

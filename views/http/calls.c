@@ -114,24 +114,30 @@ static void add_answer_headers(Exchange *exchange, const Answer *answer, const F
                         arena_printf(exchange->arena, "attachment; filename*=UTF-8''%s.%s", name, format->name));
 }
 
-void calls_answer_view(Exchange *exchange) {
-    const char *name = exchange->path + strlen(VIEWS_PATH);
+bool calls_run_view(Exchange *exchange, const char *name, Inquiry *inquiry) {
     const AstProject *project = coordinator_project(exchange->coordinator);
     const AstView *view = compiler_find_main(project, name);
     exchange->view = view ? view->name.text : NULL;
     Error error;
-    Call call;
     const Datum *fields = NULL;
-    const Format *format = choose_format(exchange, &error);
     bool is_shown = view && grant_shows_view(&exchange->grant, project, view);
-    if (!format || !read_fields(exchange, is_shown ? view : NULL, &fields, &error) ||
-        !call_read(fields, exchange->arena, &call, &error)) {
+    if (!read_fields(exchange, is_shown ? view : NULL, &fields, &error) ||
+        !call_read(fields, exchange->arena, inquiry->calls, &error))
+        return exchange_fail(exchange, &error);
+    inquiry->calls->request.view = name;
+    return answer(exchange, inquiry, false);
+}
+
+void calls_answer_view(Exchange *exchange) {
+    Error error;
+    const Format *format = choose_format(exchange, &error);
+    if (!format) {
         exchange_fail(exchange, &error);
         return;
     }
-    call.request.view = name;
+    Call call = {0};
     Inquiry inquiry = {.calls = &call, .count = 1};
-    if (!answer(exchange, &inquiry, false))
+    if (!calls_run_view(exchange, exchange->path + strlen(VIEWS_PATH), &inquiry))
         return;
     exchange_reply(exchange, MHD_HTTP_OK, format->content_type);
     if (!format->is_whole)

@@ -3,6 +3,8 @@
 #include "views/describe/describe.h"
 #include "views/http/access.h"
 #include "views/http/calls.h"
+#include "views/http/console.h"
+#include "views/http/explain.h"
 
 #define READING "GET, HEAD"
 
@@ -67,17 +69,21 @@ static void give_openapi(Exchange *exchange) {
 static const Route ROUTES[] = {
     {VIEWS_PATH, READING ", POST", false, calls_answer_view},
     {"/v1/batch", "POST", false, calls_answer_batch},
+    {EXPLAIN_PATH, "POST", false, explain_answer},
     {"/v1/views", READING, false, list_views},
     {"/openapi.json", READING, false, give_openapi},
     {"/metrics", READING, false, give_metrics},
     {"/healthz", READING, true, say_alive},
     {"/readyz", READING, true, say_whether_ready},
+    {"/", READING, true, console_give_page},
+    {CONSOLE_PATH, READING, true, console_give_file},
 };
 
 static const Route *find_route(const char *path) {
     for (const Route *route = ROUTES; route < ROUTES + G_N_ELEMENTS(ROUTES); route++) {
         size_t length = strlen(route->path);
-        if (strncmp(path, route->path, length) == 0 && (route->path[length - 1] == '/') == (path[length] != '\0'))
+        bool takes_name = length > 1 && route->path[length - 1] == '/';
+        if (strncmp(path, route->path, length) == 0 && takes_name == (path[length] != '\0'))
             return g_utf8_validate(path, -1, NULL) ? route : NULL;
     }
     return NULL;

@@ -4,7 +4,7 @@
 #include "views/http/exchange.h"
 
 typedef struct Route {
-    const char *path; /* one that ends in "/" is followed by a name */
+    const char *path; /* one that ends in "/", other than "/", is followed by a name */
     const char *methods;
     bool is_public;
     void (*answer)(Exchange *exchange);

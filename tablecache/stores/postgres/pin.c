@@ -99,7 +99,7 @@ typedef struct {
     SliceNeed need;
 } Wanted;
 
-static const Slice *obtain(Pin *pin, const Way *way, const SliceRead *read, const Value *root, Error *error);
+static const Slice *obtain(Pin *pin, const Way *way, SliceRead *read, const Value *root, Error *error);
 
 static void start_load(void *context, Flight *flight, const Slice *replaced) {
     const Wanted *wanted = context;
@@ -129,7 +129,7 @@ static bool serves(const Slice *slice, IndexList columns, Error *error) {
     return false;
 }
 
-static const Slice *obtain(Pin *pin, const Way *way, const SliceRead *read, const Value *root, Error *error) {
+static const Slice *obtain(Pin *pin, const Way *way, SliceRead *read, const Value *root, Error *error) {
     TableCache *cache = pin->pinning->cache;
     Wanted wanted = {pin, way, read, root,
                      .need = {slice_key(way->spec.name, root ? PART_ONE_ROOT : PART_WHOLE_TABLE, root, pin->arena),
@@ -143,15 +143,16 @@ static const Slice *obtain(Pin *pin, const Way *way, const SliceRead *read, cons
         return NULL;
     if (slice)
         shards_forget(cache, &wanted.need.key, slice);
+    read->was_loaded = true;
     slice = slice_kept_by(shards_obtain(cache, &wanted.need, start_load, &wanted, pin->pinning->cancelled, error),
                           pin->arena);
     return slice && serves(slice, read->columns, error) ? slice : NULL;
 }
 
 static bool obtain_slices_of(Pin *pin, size_t position, size_t *listed_bytes) {
-    const SliceRead *read = pin->pinning->reads.items[position];
+    SliceRead *read = pin->pinning->reads.items[position];
     const Way *way = pin->ways[position];
-    bool is_by_root = read->roots && way->is_by_root;
+    bool is_by_root = read->is_by_root = read->roots && way->is_by_root;
     ValueList roots = is_by_root ? distinct_roots(*read->roots, pin->arena) : (ValueList){.count = 1};
     pin->slices[position].count = 0;
     for (size_t i = 0; i < roots.count; i++) {
