@@ -99,9 +99,9 @@ static bool run(const ViewTest *test, const GivenList layers[GIVEN_LAYERS], Coor
     const AstProject *project = coordinator_project(coordinator);
     TestRequest request;
     Error error;
-    if (!test_request_read(test, project, arena, &request, &error) ||
-        !world_fill(world, project, layers, request.root, arena, &error))
+    if (!test_request_read(test, project, arena, &request, &error))
         return report_error(&error, report);
+    world_fill(world, project, layers, request.root, arena);
     Inquiry inquiry = {.calls = &request.call, .count = 1, .goal = GOAL_ROWS};
     if (!coordinator_answer(coordinator, &inquiry, arena, &error))
         return judge_error(test, &error, report);

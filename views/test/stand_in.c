@@ -67,8 +67,13 @@ static void load_column(const WorldTable *table, size_t column, Type type, Colum
     }
 }
 
-static bool load(void *session, SliceLoad *slice, Error *error G_GNUC_UNUSED) {
+static bool load(void *session, SliceLoad *slice, Error *error) {
     const WorldTable *table = table_with(session, slice->table->schema);
+    if (table->missing_root) {
+        error_at(error, table->given->table.place, ERROR_DATA, "these rows lack their root column, \"%s\"",
+                 table->missing_root);
+        return error_hint(error, "add it to the heading, or give the test exactly one root");
+    }
     slice->row_count = table->given ? table->given->grid.rows.count : 0;
     LIST_EACH(column, slice->columns)
         if (table->given)

@@ -169,22 +169,18 @@ static bool has_rows(const WorldTable *table) {
     return table->given && table->given->grid.rows.count;
 }
 
-/* Rows without a root would be silently unseen. */
-static bool fill_root(WorldTable *table, const char *name, const Cell *root, Arena *arena, Error *error) {
+static void fill_root(WorldTable *table, const char *name, const Cell *root, Arena *arena) {
     size_t position = add_column(table->schema, name);
     StoredColumn *column = &table->schema->columns.items[position];
     if (has_rows(table) && world_given_column(table, position) != NO_COLUMN)
-        return true;
-    if (has_rows(table) && !root) {
-        error_at(error, table->given->table.place, ERROR_REQUEST, "these rows lack their root column, \"%s\"", name);
-        return error_hint(error, "add it to the heading, or give the test exactly one root");
-    }
+        return;
+    if (has_rows(table) && !root)
+        table->missing_root = name;
     while (table->fills.count <= position)
         LIST_PUSH(arena, table->fills, NULL);
     table->fills.items[position] = root;
     if (root && column->is_inferred)
         column->type = widened(column->type, type_of_cell(*root));
-    return true;
 }
 
 /* `root via` needs the parent's key, which a database would have told. With no rows, any columns will do. */
@@ -195,8 +191,8 @@ static void assume_key(WorldTable *parent, const AstTable *declaration, AstNameL
         LIST_PUSH(parent->schema->arena, parent->schema->key, add_column(parent->schema, name.text));
 }
 
-bool world_fill(World *world, const AstProject *project, const GivenList layers[GIVEN_LAYERS], const Cell *root,
-                Arena *arena, Error *error) {
+void world_fill(World *world, const AstProject *project, const GivenList layers[GIVEN_LAYERS], const Cell *root,
+                Arena *arena) {
     *world = (World){.version = world->version + 1};
     for (size_t layer = 0; layer < GIVEN_LAYERS; layer++)
         LIST_EACH(given, layers[layer])
@@ -204,12 +200,11 @@ bool world_fill(World *world, const AstProject *project, const GivenList layers[
     LIST_EACH(declaration, project->tables) {
         WorldTable *table = table_for(world, declaration, arena);
         add_declared_columns(table->schema, declaration);
-        if (declaration->root_kind == AST_ROOT_COLUMN && !fill_root(table, declaration->root.text, root, arena, error))
-            return false;
+        if (declaration->root_kind == AST_ROOT_COLUMN)
+            fill_root(table, declaration->root.text, root, arena);
         if (declaration->root_kind == AST_ROOT_VIA) {
             const AstTable *parent = find_declaration(project, declaration->root.text);
             assume_key(table_for(world, parent, arena), parent, declaration->via);
         }
     }
-    return true;
 }

@@ -11,6 +11,7 @@ typedef struct {
     TableSchema *schema;
     const Given *given;       /* whose rows it has, or NULL */
     LIST(const Cell *) fills; /* by column, for those that `given` leaves out: the root, or NULL */
+    const char *missing_root; /* a root column that it leaves out, and that nothing fills */
 } WorldTable;
 
 typedef struct {
@@ -24,8 +25,8 @@ enum { GIVEN_LAYERS = 3 };
 /* Each given must name a table, and no table may be given twice. */
 bool world_check_givens(const AstProject *project, GivenList givens, Error *error);
 /* Replaces the world's tables with ones that last as long as the arena. `root` is the request's only root, or NULL. */
-bool world_fill(World *world, const AstProject *project, const GivenList layers[GIVEN_LAYERS], const Cell *root,
-                Arena *arena, Error *error);
+void world_fill(World *world, const AstProject *project, const GivenList layers[GIVEN_LAYERS], const Cell *root,
+                Arena *arena);
 /* The position of the column in the table's `given`, or NO_COLUMN. */
 size_t world_given_column(const WorldTable *table, size_t column);
 bool world_read_cell(Cell cell, Type type, Value *value, Error *error);
