@@ -9,7 +9,7 @@ import sqlite3
 import unittest
 import urllib.parse
 
-from support import Database, Project, Schema, parse_json, same, shasta
+from support import SHASTA, Database, Project, Schema, parse_json, same, shasta
 from support.examples import public_data
 from support.server_kinds import UnreadyServer
 from support.waiting import wait_until
@@ -64,7 +64,7 @@ class InitCase(unittest.TestCase):
         self.assertTrue(same(got, wanted), f"{got[:10]} is not {wanted[:10]}")
 
     def assert_first_report(self, wanted):
-        self.assertEqual(self.line[:2], ["shasta", "query"])
+        self.assertEqual(self.line[:2], [str(SHASTA), "query"])
         self.assert_rows(self.answer(*self.line[1:]), wanted)
 
     def assert_report(self, arguments, wanted):
@@ -253,6 +253,15 @@ class Guesses(InitCase):
         self.assertNotIn("hunter2", self.model + self.said + str(self.line))
         self.assertIn("PGPASSWORD", self.said)
         self.assert_checks()
+
+    def test_a_role_that_may_read_only_some_tables(self):
+        database = self.enterContext(Database(TENANTS))
+        self.addCleanup(database.sql, f"DROP OWNED BY {database.name}; DROP ROLE {database.name}")
+        database.sql(f"CREATE ROLE {database.name}; GRANT SELECT ON orders, charge TO {database.name}")
+        url = f"{database.url}{'&' if '?' in database.url else '?'}options=-crole%3D{database.name}"
+        self.init(url, "--root", "tenant_id")
+        self.assert_left_out("table account: this role may not read it", "table charge: account_id leads to account")
+        self.assert_report("orders_report --root 2 -c total", [[60]])
 
     def test_csv_joins_need_proof(self):
         files = {

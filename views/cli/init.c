@@ -94,7 +94,9 @@ static void report(void *context G_GNUC_UNUSED, const Error *error) {
 
 static ExitStatus print_first_query(const Command *command, const Draft *draft) {
     Arena *arena = command->arena;
-    const char *line = arena_printf(arena, "shasta query -p %s", spell_for_shell(arena, command->project.folder));
+    /* As it was run, since it may not be on the PATH. */
+    const char *line = arena_printf(arena, "%s query -p %s", spell_for_shell(arena, program_invocation_name),
+                                    spell_for_shell(arena, command->project.folder));
     StringList arguments = draft_first_query(draft);
     LIST_EACH(argument, arguments)
         line = arena_printf(arena, "%s %s", line, spell_for_shell(arena, argument));

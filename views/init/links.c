@@ -12,10 +12,17 @@ static IndexList index_list(Arena *arena, size_t first, size_t last) {
     return list;
 }
 
+static bool are_same(IndexList a, IndexList b) {
+    for (size_t i = 0; i < a.count && i < b.count; i++)
+        if (a.items[i] != b.items[i])
+            return false;
+    return a.count == b.count;
+}
+
 static void add_link(Draft *draft, DraftTable *table, Link link) {
     LIST_EACH(known, table->links)
-        if (known->parent == link.parent && known->columns.count == link.columns.count &&
-            memcmp(known->columns.items, link.columns.items, link.columns.count * sizeof(size_t)) == 0)
+        if (known->parent == link.parent && are_same(known->columns, link.columns) &&
+            are_same(known->parent_columns, link.parent_columns))
             return;
     LIST_PUSH(draft->arena, table->links, arena_copy(draft->arena, &link, sizeof link));
 }
