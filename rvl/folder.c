@@ -26,7 +26,7 @@ bool rvl_read_file(Arena *arena, const char *path, Text *text, Error *error) {
 }
 
 static bool parse_path(Arena *arena, const char *path, AstProject *project, Error *error) {
-    Text text;
+    Text text = {0};
     return rvl_read_file(arena, path, &text, error) &&
            rvl_parse_file(arena, g_str_has_prefix(path, "./") ? path + 2 : path, text, project, error);
 }

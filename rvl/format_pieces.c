@@ -79,10 +79,21 @@ static PieceList cut(const Parser *parsed) {
     return pieces;
 }
 
+static void mark_parameters(const Parser *parsed, Piece *piece) {
+    LIST_EACH(view, parsed->project.views) {
+        LIST_EACH(param, view->params) {
+            while (piece->text.bytes < parsed->file->text + param.name.place.offset)
+                piece++;
+            piece->names_parameter = true;
+        }
+    }
+}
+
 bool format_read_pieces(Arena *arena, const char *name, Text text, PieceList *pieces, Error *error) {
     Parser parser = {.arena = arena, .error = error};
     if (!parser_read_file(&parser, name, text))
         return false;
     *pieces = cut(&parser);
+    mark_parameters(&parser, pieces->items);
     return true;
 }

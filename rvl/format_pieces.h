@@ -46,6 +46,8 @@ typedef struct {
     LIST(Comment) comments;
     bool starts_line, follows_blank_line; /* after those comments */
 
+    bool names_parameter; /* which tokens cannot tell, after a default that is a query */
+
     LetterCase letter_case;
     bool is_glued; /* no space comes before it */
     Break before;

@@ -10,7 +10,7 @@ typedef struct {
 /* What has come so far within one pair of brackets. */
 typedef struct {
     Break comma;
-    bool is_case, has_select, has_order, awaits_and;
+    bool is_call, is_case, has_select, has_order, awaits_and;
 } Scope;
 
 static Piece *peek(const Cursor *cursor) {
@@ -87,7 +87,7 @@ static bool is_a_name_here(const Piece *piece, const Scope *scope) {
     if (piece->kind == TOKEN_ASC || piece->kind == TOKEN_DESC)
         return !scope->has_order || !ends_operand(previous(piece));
     if (piece->kind == TOKEN_FOR)
-        return scope->has_select || !ends_operand(previous(piece));
+        return !scope->is_call || scope->has_select || !ends_operand(previous(piece));
     return IS_ONE_OF(piece->kind, TOKEN_NAME, TOKEN_SOURCE, TOKEN_TABLE, TOKEN_VIEW, TOKEN_MAIN, TOKEN_ROOT,
                      TOKEN_GLOBAL, TOKEN_KEY, TOKEN_OUTPUT, TOKEN_RETURN, TOKEN_JOIN_WORD);
 }
@@ -158,7 +158,8 @@ static void read_opener(Cursor *cursor) {
         read_names(cursor);
         return;
     }
-    read_brackets(cursor, (Scope){.comma = BREAK_COMMA, .is_case = opener->kind == TOKEN_CASE});
+    read_brackets(cursor,
+                  (Scope){.comma = BREAK_COMMA, .is_call = opener->is_glued, .is_case = opener->kind == TOKEN_CASE});
     if (opener->symbol == '{') {
         bool is_dict = opener[1].symbol == '}' || opener[2].symbol == ':';
         opener[1].is_glued = cursor->pieces[opener->closer].is_glued = is_dict;
@@ -240,7 +241,7 @@ static void read_parameters(Cursor *cursor) {
         take_type(cursor);
         Scope scope = {.comma = BREAK_COMMA};
         for (bool has_default = false; peek(cursor)->symbol != ')';) {
-            if (peek(cursor)->symbol == ',' && !scope.has_select && !scope.has_order) {
+            if (peek(cursor)->symbol == ',' && (peek(cursor)[1].names_parameter || peek(cursor)[1].symbol == ')')) {
                 take_comma(cursor, BREAK_ITEM);
                 break;
             }

@@ -146,6 +146,10 @@ class Style(unittest.TestCase):
         self.assertEqual(tidied(UNTIDY), TIDY)
         self.assertEqual(tidied(TIDY), TIDY)
 
+    def test_keywords_that_stand_as_names_keep_their_case(self):
+        text = "main q(t TABLE = SELECT a FROM b LIMIT 1, case INT) = SELECT a desc FROM (t for JOIN u USING (on));\n"
+        self.assertEqual(tidied(text), text)
+
     def test_long_lines_are_filled(self):
         names = [f"column_{number:02}" for number in range(14)]
         self.assertEqual(
