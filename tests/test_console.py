@@ -49,6 +49,10 @@ table maker from s.maker global;
 main makers = maker;
 --- <b>Every</b> sale.
 main sales(since DATE) = SELECT * FROM sale LEFT JOIN maker USING (item) WHERE day >= $since;
+main kinds(ids INT[], flags DICT, yes BOOL, by COLUMN IN (item, day) = day) {
+  output one = SELECT 1 AS n;
+  return SELECT $by AS part, $flags.big AS big, $yes AS yes, amount / 7 AS share FROM sale WHERE amount IN $ids;
+}
 """
 HOSTILE = '<img src=x onerror=alert(1)> it\'s "$(echo x)" `y` \\n é\u202e'
 DATA = f"""

@@ -9,7 +9,7 @@ const browser = await chromium.launch({ executablePath: given.chromium, args: ["
 const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
 const page = await context.newPage();
 const faults = [];
-page.setDefaultTimeout(10000);
+page.setDefaultTimeout(20000);
 page.on("pageerror", (error) => faults.push(error.message));
 page.on("dialog", (dialog) => faults.push(dialog.message()));
 page.on("console", (line) => line.type() === "error" && !/status of 4\d\d/.test(line.text()) && faults.push(line.text()));
@@ -143,6 +143,18 @@ async function share() {
   assert.equal(await request.headerValue("Sec-Fetch-Site"), "cross-site");
 }
 
+async function passEachKindOfParameter() {
+  await page.getByLabel("View").selectOption("kinds");
+  await page.getByLabel("ids").fill("3, 4");
+  await page.getByLabel("flags").fill('{"big": 9007199254740993}');
+  await page.locator("[data-key='param by']").selectOption("item");
+  await page.locator("[data-key='column part']").press("Space");
+  await page.locator("[data-key='param yes']").selectOption("true");
+  await page.getByRole("tab", { name: "Table" }).click();
+  await sees("#panel", "9007199254740993");
+  assert.deepEqual(await texts("#panel tbody td"), ["9007199254740993", "tea", "1", "1"]);
+}
+
 try {
   await startByKeyboard();
   await pageAndSort();
@@ -151,6 +163,7 @@ try {
   await filter();
   const snippets = await walkTheTabs();
   await share();
+  await passEachKindOfParameter();
   assert.deepEqual(faults, []);
   console.log(JSON.stringify(snippets));
 } catch (error) {

@@ -122,8 +122,10 @@ bool calls_run_view(Exchange *exchange, const char *name, Inquiry *inquiry) {
     const Datum *fields = NULL;
     bool is_shown = view && grant_shows_view(&exchange->grant, project, view);
     if (!read_fields(exchange, is_shown ? view : NULL, &fields, &error) ||
-        !call_read(fields, exchange->arena, inquiry->calls, &error))
-        return exchange_fail(exchange, &error);
+        !call_read(fields, exchange->arena, inquiry->calls, &error)) {
+        exchange_fail(exchange, &error);
+        return false;
+    }
     inquiry->calls->request.view = name;
     return answer(exchange, inquiry, false);
 }
