@@ -6,6 +6,7 @@
  */
 #include "compiler/check.h"
 
+#include "compiler/bind/probe.h"
 #include "compiler/bind/table_layout.h"
 #include "compiler/model.h"
 #include "compiler/passes.h"
@@ -17,7 +18,8 @@ typedef struct {
     const void *site;
     size_t way;
     bool is_taken, has_passed;
-    const Error *failure;
+    const Error *first_failure;
+    Faults lasting; /* those that came up whenever it was taken */
 } Choice;
 
 typedef struct {
@@ -25,8 +27,9 @@ typedef struct {
     const Catalog *catalog;
     const CheckListener *listener;
     Arena *arena;
-    StringList reported;
+    Faults reported;
     const FormListener *forms; /* or NULL */
+    Probe *probe;              /* or NULL */
 
     LIST(Choice) choices; /* of the view in hand */
     size_t attempt, most_ways;
@@ -35,11 +38,15 @@ typedef struct {
 } Check;
 
 static void report(Check *check, const Error *error) {
-    LIST_EACH(message, check->reported)
-        if (strcmp(message, error->message) == 0)
-            return;
-    LIST_PUSH(check->arena, check->reported, arena_strdup(check->arena, error->message));
-    check->listener->on_error(check->listener->context, error);
+    size_t count = check->reported.errors.count;
+    error = faults_add(&check->reported, error);
+    if (check->reported.errors.count > count)
+        check->listener->on_error(check->listener->context, error);
+}
+
+static void report_all(Check *check, const Faults *faults) {
+    LIST_EACH(error, faults->errors)
+        report(check, error);
 }
 
 /* Of the sites whose choices come before `end`. Any number above MOST_COMBINATIONS stands for more. */
@@ -67,7 +74,8 @@ static size_t choose(void *context, const void *site, size_t count) {
     return way;
 }
 
-static bool compile(Check *check, Declaration declaration, Error *error) {
+/* With `setbacks`, it goes on past what faults it can, and adds them there. */
+static bool compile(Check *check, Declaration declaration, Faults *setbacks, Error *error) {
     Arena *memory = arena_new();
     Compilation compilation = {.arena = memory,
                                .lasting = check->forms ? check->forms->lasting : memory,
@@ -76,8 +84,10 @@ static bool compile(Check *check, Declaration declaration, Error *error) {
                                .catalog = check->catalog,
                                .request = &(Request){.clock.zone = time_zone_utc()},
                                .chooser = &(Chooser){choose, check},
+                               .setbacks = setbacks,
+                               .probe = check->probe,
                                .recipe = ARENA_NEW(memory, Recipe)};
-    bool is_main = declaration.view && declaration.view->is_main;
+    bool is_main = declaration.view && declaration.view->is_main && !check->probe;
     bool compiled = bind_for_check(&compilation, declaration) && (!is_main || check->forms || passes_run(&compilation));
     if (compiled && check->forms)
         check->forms->on_form(check->forms->context, compilation.recipe);
@@ -88,15 +98,25 @@ static bool compile(Check *check, Declaration declaration, Error *error) {
     return compiled;
 }
 
+static void record_failure(Check *check, Choice *choice, const Faults *faults) {
+    Faults earlier = choice->first_failure ? choice->lasting : *faults;
+    choice->lasting = (Faults){.arena = check->arena};
+    LIST_EACH(error, earlier.errors)
+        if (faults_find(faults, error))
+            LIST_PUSH(check->arena, choice->lasting.errors, error);
+    if (!choice->first_failure)
+        choice->first_failure = faults->errors.items[0];
+}
+
 /* Returns whether every choice seen so far has compiled. */
-static bool record_attempt(Check *check, const Error *failure) {
+static bool record_attempt(Check *check, const Faults *faults) {
     bool all_passed = true;
     for (size_t i = 0; i < check->choices.count; i++) {
         Choice *choice = &check->choices.items[i];
-        if (choice->is_taken && !failure)
+        if (choice->is_taken && !faults->errors.count)
             choice->has_passed = true;
-        if (choice->is_taken && !choice->failure)
-            choice->failure = failure;
+        else if (choice->is_taken)
+            record_failure(check, choice, faults);
         choice->is_taken = false;
         all_passed = all_passed && choice->has_passed;
     }
@@ -108,18 +128,36 @@ static void check_declaration(Check *check, Declaration declaration) {
     g_rand_set_seed(check->random, 0);
     for (check->attempt = 0; check->attempt < MOST_ATTEMPTS + check->most_ways; check->attempt++) {
         Error error;
-        const Error *failure =
-            compile(check, declaration, &error) ? NULL : arena_copy(check->arena, &error, sizeof error);
-        if (failure && (!check->choices.count || error.code == ERROR_STORE_UNREACHABLE)) {
-            report(check, failure);
+        Faults faults = {.arena = check->arena};
+        bool compiled = compile(check, declaration, check->forms ? NULL : &faults, &error);
+        if (check->probe && check->probe->scope.is_reached)
+            return;
+        if (!compiled)
+            faults_add(&faults, &error);
+        if (!compiled && (!check->choices.count || error.code == ERROR_STORE_UNREACHABLE)) {
+            report_all(check, &faults);
             return;
         }
-        if (record_attempt(check, failure))
+        if (record_attempt(check, &faults))
             return;
     }
-    LIST_EACH(choice, check->choices)
-        if (!choice.has_passed && choice.failure)
-            report(check, choice.failure);
+    LIST_EACH(choice, check->choices) {
+        if (choice.has_passed || !choice.first_failure)
+            continue;
+        report_all(check, &choice.lasting);
+        if (!choice.lasting.errors.count)
+            report(check, choice.first_failure);
+    }
+}
+
+static Check check_begin(Model *model, const Catalog *catalog, const CheckListener *listener) {
+    Arena *arena = arena_new();
+    return (Check){model, catalog, listener, arena, .reported.arena = arena, .random = g_rand_new_with_seed(0)};
+}
+
+static void check_end(Check *check) {
+    g_rand_free(check->random);
+    arena_free(check->arena);
 }
 
 static void keep_error(void *context, const Error *error) {
@@ -129,19 +167,19 @@ static void keep_error(void *context, const Error *error) {
 /* Taking each way once is not enough: a branch may show a column only under one choice of a COLUMN. */
 bool check_forms(Model *model, const Catalog *catalog, const AstView *view, const FormListener *forms, Error *error) {
     CheckListener listener = {.on_error = keep_error, .context = error};
-    Check check = {model, catalog, &listener, arena_new(), .forms = forms, .random = g_rand_new_with_seed(0)};
+    Check check = check_begin(model, catalog, &listener);
+    check.forms = forms;
     Declaration declaration = {.view = view};
     check_declaration(&check, declaration);
-    bool is_sound = !check.reported.count;
+    bool is_sound = !check.reported.errors.count;
     for (check.attempt = 0; is_sound && check.choices.count; check.attempt++) {
         size_t combinations = count_combinations(&check, check.choices.count);
         if (check.attempt >= MIN(combinations, MOST_COMBINATIONS))
             break;
         check.is_exhaustive = combinations <= MOST_COMBINATIONS;
-        is_sound = compile(&check, declaration, error) || !check_is_outage(error);
+        is_sound = compile(&check, declaration, NULL, error) || !check_is_outage(error);
     }
-    g_rand_free(check.random);
-    arena_free(check.arena);
+    check_end(&check);
     return is_sound;
 }
 
@@ -158,12 +196,29 @@ const Table *compiler_table(Model *model, const Catalog *catalog, const AstTable
 }
 
 bool compiler_check(Model *model, const Catalog *catalog, const CheckListener *listener) {
-    Check check = {model, catalog, listener, arena_new(), .random = g_rand_new_with_seed(0)};
+    Check check = check_begin(model, catalog, listener);
     LIST_EACH(table, model->project->tables)
         check_declaration(&check, (Declaration){.table = table});
     LIST_EACH(view, model->project->views)
         check_declaration(&check, (Declaration){.view = view});
-    g_rand_free(check.random);
-    arena_free(check.arena);
-    return !check.reported.count;
+    check_end(&check);
+    return !check.reported.errors.count;
+}
+
+ColumnScope compiler_probe(Model *model, const Catalog *catalog, const AstTable *table, const AstView *view,
+                           Place place, Arena *arena) {
+    Error ignored;
+    CheckListener listener = {.on_error = keep_error, .context = &ignored};
+    Probe probe = {place, arena, .origins = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    Check check = check_begin(model, catalog, &listener);
+    check.probe = &probe;
+    if (!view || !is_checked_where_called(view))
+        check_declaration(&check, (Declaration){table, view});
+    else
+        LIST_EACH(caller, model->project->views)
+            if (!probe.scope.is_reached)
+                check_declaration(&check, (Declaration){.view = caller});
+    check_end(&check);
+    g_hash_table_unref(probe.origins);
+    return probe.scope;
 }

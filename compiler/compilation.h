@@ -99,6 +99,9 @@ typedef struct {
     const Request *request;
     DatumList inputs;
     const Chooser *chooser;
+    Faults *setbacks; /* or NULL: see bind/setbacks.h */
+    size_t setback_count;
+    struct Probe *probe; /* or NULL: see bind/probe.h */
 
     Recipe *recipe;
     LIST(ValueList) slot_values;

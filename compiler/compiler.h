@@ -1,6 +1,7 @@
 /* From a project and a request to a plan and its arguments. */
 #pragma once
 
+#include "base/faults.h"
 #include "base/pacer.h"
 #include "compiler/plan.h"
 #include "compiler/request.h"
@@ -10,8 +11,9 @@
 /* A project's declarations, and the plans compiled from them. Safe to share among threads. */
 typedef struct Model Model;
 
-/* Checks what needs no schema: repeated names, unknown sources, forgotten roots. Borrows the project. */
-Model *model_new(const AstProject *project, Error *error);
+/* Checks what needs no schema: repeated names, unknown sources, forgotten roots. Borrows the project, and marks the
+ * declarations that are broken. A model with faults may be checked, and must answer no request. */
+Model *model_new(AstProject *project, Faults *faults);
 void model_free(Model *model);
 /* The one that a request for this name gets, or NULL. */
 const AstView *compiler_find_main(const AstProject *project, const char *name);
@@ -61,5 +63,6 @@ typedef struct {
     void *context;
 } CheckListener;
 
-/* Compiles every table and view, both branches of each `if` included. Returns whether all is well. */
+/* Compiles every table and view, both branches of each `if` included. Returns whether all is well. What uses a broken
+ * declaration is reported with that one's `fault`. */
 bool compiler_check(Model *model, const Catalog *catalog, const CheckListener *listener);

@@ -52,45 +52,61 @@ static bool refuse_repeat(AstName name, const char *what, Error *error) {
     return error_hint(error, "rename one of the two");
 }
 
-static bool declare(Model *model, AstName name, Declaration declaration, Error *error) {
-    if (g_hash_table_contains(model->declarations, name.text))
-        return refuse_repeat(name, "a table or view", error);
+/* Of two with one name, the second is broken, and is the one that others find: which they mean cannot be told. */
+static void declare(Model *model, AstName name, Declaration declaration, const Error **fault, Faults *faults) {
+    const Declaration *earlier = g_hash_table_lookup(model->declarations, name.text);
+    Error error;
+    if (earlier && !*fault && !faults_are_full(faults) && !refuse_repeat(name, "a table or view", &error))
+        *fault = faults_add(faults, &error);
     g_hash_table_insert(model->declarations, (char *)name.text, g_memdup2(&declaration, sizeof declaration));
+}
+
+static bool check_param(const AstView *view, size_t position, Error *error) {
+    const AstParam *param = &view->params.items[position];
+    for (size_t i = 0; i < position; i++)
+        if (names_match(view->params.items[i].name.text, param->name.text))
+            return refuse_repeat(param->name, "a parameter", error);
+    if (view->is_main && param->kind == AST_PARAM_TABLE) {
+        error_at(error, param->name.place, ERROR_MODEL, "a main cannot take the TABLE \"%s\"", param->name.text);
+        return error_hint(error, "make it a view, and call that from a main");
+    }
+    if (view->is_main && param->kind == AST_PARAM_COLUMN && !param->choices.count) {
+        error_at(error, param->name.place, ERROR_MODEL, "a main must list what the COLUMN \"%s\" may be",
+                 param->name.text);
+        return error_hint(error, "write %s COLUMN IN (a, b)", param->name.text);
+    }
     return true;
 }
 
-static bool check_view_names(const AstView *view, Error *error) {
-    LIST_EACH(param, view->params) {
-        for (size_t i = 0; i < param_index; i++)
-            if (names_match(view->params.items[i].name.text, param.name.text))
-                return refuse_repeat(param.name, "a parameter", error);
-        if (view->is_main && param.kind == AST_PARAM_TABLE) {
-            error_at(error, param.name.place, ERROR_MODEL, "a main cannot take the TABLE \"%s\"", param.name.text);
-            return error_hint(error, "make it a view, and call that from a main");
-        }
-        if (view->is_main && param.kind == AST_PARAM_COLUMN && !param.choices.count) {
-            error_at(error, param.name.place, ERROR_MODEL, "a main must list what the COLUMN \"%s\" may be",
-                     param.name.text);
-            return error_hint(error, "write %s COLUMN IN (a, b)", param.name.text);
-        }
-    }
-    LIST_EACH(binding, view->bindings) {
-        for (size_t i = 0; i < binding_index; i++)
-            if (strcmp(view->bindings.items[i].name.text, binding.name.text) == 0)
-                return refuse_repeat(binding.name, "a query", error);
-        if (binding.is_output && !view->is_main) {
-            error_at(error, binding.name.place, ERROR_MODEL, "only a main has outputs");
-            return error_hint(error, "drop the word output, or make \"%s\" a main", view->name.text);
-        }
-    }
-    return true;
+static bool check_binding(const AstView *view, size_t position, Error *error) {
+    const AstBinding *binding = &view->bindings.items[position];
+    for (size_t i = 0; i < position; i++)
+        if (strcmp(view->bindings.items[i].name.text, binding->name.text) == 0)
+            return refuse_repeat(binding->name, "a query", error);
+    if (!binding->is_output || view->is_main)
+        return true;
+    error_at(error, binding->name.place, ERROR_MODEL, "only a main has outputs");
+    return error_hint(error, "drop the word output, or make \"%s\" a main", view->name.text);
+}
+
+static void check_view(AstView *view, Faults *faults) {
+    Error error;
+    for (size_t i = 0; i < view->params.count && !faults_are_full(faults); i++)
+        if (!check_param(view, i, &error))
+            view->fault = faults_add(faults, &error);
+    for (size_t i = 0; i < view->bindings.count && !faults_are_full(faults); i++)
+        if (!check_binding(view, i, &error))
+            view->fault = faults_add(faults, &error);
 }
 
 static bool check_root_chain(const Model *model, const AstTable *table, Error *error) {
     const AstTable *link = table;
     for (size_t length = 0; link->root_kind == AST_ROOT_VIA; length++) {
         AstName name = link->root;
-        const AstTable *parent = model_find(model, name.text).table;
+        Declaration found = model_find(model, name.text);
+        const AstTable *parent = found.table;
+        if (!is_free_of(parent ? parent->fault : found.view ? found.view->fault : model->project->fault, error))
+            return false;
         if (!parent) {
             const char *nearest = model_nearest(model, name.text, false);
             error_at(error, name.place, ERROR_MODEL, "there is no table \"%s\"", name.text);
@@ -110,56 +126,76 @@ static bool check_root_chain(const Model *model, const AstTable *table, Error *e
     return true;
 }
 
-static bool check_tables(const Model *model, Error *error) {
+static bool check_source_of(const Model *model, const AstTable *table, Error *error) {
+    if (model_source_of(model, table) != SIZE_MAX)
+        return true;
+    if (!is_free_of(model->project->fault, error))
+        return false;
+    NearestName nearest = {.wanted = table->source.text};
+    LIST_EACH(source, model->project->sources)
+        nearest_name_offer(&nearest, source->name.text);
+    error_at(error, table->source.place, ERROR_MODEL, "there is no source \"%s\"", table->source.text);
+    return nearest.best ? error_hint(error, "did you mean \"%s\"?", nearest.best)
+                        : error_hint(error, "declare it: source %s = 'sqlite:FILE';", table->source.text);
+}
+
+static bool check_root_is_said(const AstTable *table, const AstTable *rooted, Error *error) {
+    if (!rooted || table->root_kind != AST_ROOT_UNSAID)
+        return true;
+    error_at(error, table->name.place, ERROR_MODEL, "the table \"%s\" says neither root nor global", table->name.text);
+    return error_hint(error,
+                      "\"%s\" has a root, so every table must say whose rows it holds: add root COLUMN, "
+                      "root via PARENT (COLUMN), or global if every tenant may see all of it",
+                      rooted->name.text);
+}
+
+static void check_tables(const Model *model, Faults *faults) {
     const AstTable *rooted = NULL;
     LIST_EACH(table, model->project->tables)
         if (!rooted && (table->root_kind == AST_ROOT_COLUMN || table->root_kind == AST_ROOT_VIA))
             rooted = table;
     LIST_EACH(table, model->project->tables) {
-        if (model_source_of(model, table) == SIZE_MAX) {
-            NearestName nearest = {.wanted = table->source.text};
-            LIST_EACH(source, model->project->sources)
-                nearest_name_offer(&nearest, source->name.text);
-            error_at(error, table->source.place, ERROR_MODEL, "there is no source \"%s\"", table->source.text);
-            return nearest.best ? error_hint(error, "did you mean \"%s\"?", nearest.best)
-                                : error_hint(error, "declare it: source %s = 'sqlite:FILE';", table->source.text);
-        }
-        if (rooted && table->root_kind == AST_ROOT_UNSAID) {
-            error_at(error, table->name.place, ERROR_MODEL, "the table \"%s\" says neither root nor global",
-                     table->name.text);
-            return error_hint(error,
-                              "\"%s\" has a root, so every table must say whose rows it holds: add root COLUMN, "
-                              "root via PARENT (COLUMN), or global if every tenant may see all of it",
-                              rooted->name.text);
-        }
-        if (!check_root_chain(model, table, error))
-            return false;
+        Error error;
+        if (table->fault || faults_are_full(faults))
+            continue;
+        if (!check_root_is_said(table, rooted, &error) || !check_root_chain(model, table, &error))
+            table->fault = faults_add(faults, &error);
+        if (!check_source_of(model, table, &error))
+            table->fault = faults_add(faults, &error);
     }
-    return true;
 }
 
-static bool declare_all(Model *model, Error *error) {
-    const AstProject *project = model->project;
-    LIST_EACH(source, project->sources)
-        for (size_t i = 0; i < source_index; i++)
-            if (names_match(project->sources.items[i]->name.text, source->name.text))
-                return refuse_repeat(source->name, "a source", error);
-    LIST_EACH(table, project->tables)
-        if (!declare(model, table->name, (Declaration){.table = table}, error))
-            return false;
-    LIST_EACH(view, project->views)
-        if (!declare(model, view->name, (Declaration){.view = view}, error) || !check_view_names(view, error))
-            return false;
-    return true;
+static void check_sources(const AstProject *project, Faults *faults) {
+    Error error;
+    LIST_EACH(source, project->sources) {
+        for (size_t i = 0; i < source_index && !source->fault && !faults_are_full(faults); i++) {
+            AstSource *earlier = project->sources.items[i];
+            if (names_match(earlier->name.text, source->name.text) && !refuse_repeat(source->name, "a source", &error))
+                earlier->fault = source->fault = faults_add(faults, &error);
+        }
+    }
 }
 
-Model *model_new(const AstProject *project, Error *error) {
+Model *model_new(AstProject *project, Faults *faults) {
     Model *model = g_new(Model, 1);
     *model = (Model){project, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free), plan_cache_new(), NULL};
-    if (declare_all(model, error) && check_tables(model, error))
-        return model;
-    model_free(model);
-    return NULL;
+    check_sources(project, faults);
+    LIST_EACH(table, project->tables)
+        declare(model, table->name, (Declaration){.table = table}, &table->fault, faults);
+    LIST_EACH(view, project->views) {
+        declare(model, view->name, (Declaration){.view = view}, &view->fault, faults);
+        check_view(view, faults);
+    }
+    check_tables(model, faults);
+    /* Not all of it has been looked at, so none of it is safe to bind. */
+    if (faults_are_full(faults)) {
+        project->fault = faults->errors.items[MOST_FAULTS];
+        LIST_EACH(table, project->tables)
+            table->fault = project->fault;
+        LIST_EACH(view, project->views)
+            view->fault = project->fault;
+    }
+    return model;
 }
 
 void model_free(Model *model) {

@@ -177,6 +177,8 @@ typedef struct {
     AstName column, ends[2];
 } AstRange;
 
+/* Here and in tables and sources, `fault` is set once the declaration is known to be broken, and whatever uses it fails
+ * with that same error. After a syntax error, only the name may be there. */
 typedef struct {
     AstName name;
     bool is_main;
@@ -185,6 +187,7 @@ typedef struct {
     LIST(AstBinding) bindings; /* in the order written */
     AstQuery *result;
     const char *doc;
+    const Error *fault;
 } AstView;
 
 typedef enum { AST_ROOT_UNSAID, AST_ROOT_GLOBAL, AST_ROOT_COLUMN, AST_ROOT_VIA } AstRootKind;
@@ -198,11 +201,13 @@ typedef struct {
     AstNameList despite; /* of a global table: the columns that may refer to rooted rows */
     AstItemList items;
     const char *doc;
+    const Error *fault;
 } AstTable;
 
 typedef struct {
     AstName name;
     const char *url;
+    const Error *fault;
 } AstSource;
 
 /* The declarations of any number of files. */
@@ -210,4 +215,6 @@ typedef struct {
     LIST(AstSource *) sources;
     LIST(AstTable *) tables;
     LIST(AstView *) views;
+    LIST(const SourceFile *) files;
+    const Error *fault; /* some text could not be read at all, so a name that seems unknown may be declared there */
 } AstProject;

@@ -65,6 +65,8 @@ AstItem build_retyped_item(Parser *parser, Span span, AstName column, TypeSyntax
                            AstName alias);
 
 /* build_declaration.c. A new table or view becomes the current one. */
+/* The declaration is whole. */
+void build_end(Parser *parser, Span span);
 void build_source(Parser *parser, AstName name, const char *url);
 void build_table(Parser *parser, Span span, AstName name, AstName source, AstName namespace, AstName stored_name);
 void build_root(Parser *parser, Place place, AstRootKind kind, AstName root);

@@ -2,9 +2,21 @@
 
 #include "base/names.h"
 
+void build_end(Parser *parser, Span span) {
+    parser_check_nesting(parser);
+    parser->table = NULL;
+    parser->view = NULL;
+    if (parser->failed)
+        return;
+    parser->finished = parser->project;
+    parser->finished_at = span.end;
+    parser->last_fault = parser->newest_fault;
+}
+
 void build_source(Parser *parser, AstName name, const char *url) {
     AstSource *source = ARENA_NEW(parser->arena, AstSource);
-    *source = (AstSource){name, url};
+    *source = (AstSource){.name = name, .url = url};
+    parser->newest_fault = &source->fault;
     LIST_PUSH(parser->arena, parser->project.sources, source);
 }
 
@@ -12,6 +24,7 @@ void build_table(Parser *parser, Span span, AstName name, AstName source, AstNam
     parser->table = ARENA_NEW(parser->arena, AstTable);
     *parser->table =
         (AstTable){.name = name, .source = source, .namespace = namespace, .stored_name = stored_name, .doc = span.doc};
+    parser->newest_fault = &parser->table->fault;
     LIST_PUSH(parser->arena, parser->project.tables, parser->table);
 }
 
@@ -33,6 +46,7 @@ void build_table_clause(Parser *parser, Span keyword, AstNameList *clause, AstNa
 void build_view(Parser *parser, Span span, AstName name, bool is_main) {
     parser->view = ARENA_NEW(parser->arena, AstView);
     *parser->view = (AstView){.name = name, .is_main = is_main, .doc = span.doc};
+    parser->newest_fault = &parser->view->fault;
     LIST_PUSH(parser->arena, parser->project.views, parser->view);
 }
 

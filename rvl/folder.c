@@ -25,12 +25,6 @@ bool rvl_read_file(Arena *arena, const char *path, Text *text, Error *error) {
     return !cause || fail_to_read(error, path ? path : "-", cause);
 }
 
-static bool parse_path(Arena *arena, const char *path, AstProject *project, Error *error) {
-    Text text = {0};
-    return rvl_read_file(arena, path, &text, error) &&
-           rvl_parse_file(arena, g_str_has_prefix(path, "./") ? path + 2 : path, text, project, error);
-}
-
 /* Hidden files, the lock files of Emacs (.#) and office suites (~$), and what macOS adds to an archive. */
 static bool is_clutter(const char *name) {
     return name[0] == '.' || g_str_has_prefix(name, "~$") || strcmp(name, "__MACOSX") == 0;
@@ -89,14 +83,37 @@ bool rvl_list_files(Arena *arena, const char *folder, const char *extension, Str
     return error_hint(error, "%s", hint);
 }
 
-bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error) {
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+AstProject rvl_read_folder(Arena *arena, const char *folder, UnsavedFileList unsaved, Faults *faults) {
+    AstProject project = {0};
     StringList paths = {0};
-    if (!rvl_list_files(arena, folder, ".rvl", &paths, error))
-        return false;
-    LIST_EACH(path, paths)
-        if (!parse_path(arena, path, project, error))
-            return false;
-    return true;
+    Error error;
+    if (!rvl_list_files(arena, folder, ".rvl", &paths, &error) && (paths.count || !unsaved.count))
+        project.fault = faults_add(faults, &error);
+    bool *is_read = ARENA_ARRAY(arena, bool, unsaved.count);
+    LIST_EACH(path, paths) {
+        Text text;
+        size_t i = 0;
+        while (i < unsaved.count && !is_same_file(unsaved.items[i].path, path))
+            i++;
+        if (i < unsaved.count) {
+            is_read[i] = true;
+            rvl_add_file(arena, unsaved.items[i].path, unsaved.items[i].text, &project, faults);
+        } else if (rvl_read_file(arena, path, &text, &error)) {
+            rvl_add_file(arena, g_str_has_prefix(path, "./") ? path + 2 : path, text, &project, faults);
+        } else {
+            project.fault = faults_add(faults, &error);
+        }
+    }
+    LIST_EACH(file, unsaved)
+        if (!is_read[file_index])
+            rvl_add_file(arena, file.path, file.text, &project, faults);
+    return project;
 }
 
 const char *rvl_folder_version(Arena *arena, const char *folder) {

@@ -95,7 +95,7 @@ comma: %empty | ',' ;
 declarations: %empty | declarations declaration ;
 
 declaration
-    : SOURCE name '=' STRING ';'  { build_source(p, $2, $4.text); }
+    : SOURCE name '=' STRING ';'  { build_source(p, $2, $4.text); build_end(p, @$); }
     | table_head table_clauses table_body
     | view_head params ranges view_body
     ;
@@ -117,11 +117,8 @@ table_clause
     | CLUSTER_BY name_list     { build_table_clause(p, @1, &p->table->cluster, $2); }
     ;
 
-table_body
-    : ';'
-    | '{' '}' semicolon
-    | '{' table_items comma '}' semicolon  { p->table->items = $2; }
-    ;
+table_body: ';' { build_end(p, @1); } | table_braces { build_end(p, @1); } semicolon ;
+table_braces: '{' '}' | '{' table_items comma '}' { p->table->items = $2; } ;
 
 table_items
     : table_item                  { $$ = (AstItemList){0}; PUSH($$, $1); }
@@ -147,7 +144,10 @@ fallback: %empty { $$ = NULL; } | '=' argument { $$ = $2; } ;
 ranges: %empty | ranges RANGE name '(' range_end ',' range_end ')' { build_range(p, $3, $5, $7); } ;
 range_end: name | PARAMETER | NULL { $$ = NO_NAME; } ;
 
-view_body: '=' ended_query { p->view->result = $2; } | block semicolon ;
+view_body
+    : '=' ended_query  { p->view->result = $2; build_end(p, @2); }
+    | block            { build_end(p, @1); } semicolon
+    ;
 
 block
     : '{' bindings RETURN query '}'               { p->view->result = $4; }

@@ -52,17 +52,17 @@ static void check_query(Parser *parser, const AstQuery *query, int depth) {
 void parser_check_nesting(Parser *parser) {
     check_expr(parser, parser->expr, 0);
     check_query(parser, parser->query, 0);
-    LIST_EACH(table, parser->project.tables)
-        LIST_EACH(item, table->items)
-            check_expr(parser, item.expr, 0);
-    LIST_EACH(view, parser->project.views) {
-        if (view->params.count > RVL_MOST_LOCAL_NAMES || view->bindings.count > RVL_MOST_LOCAL_NAMES)
-            parser_fail(parser, view->name.place, "split it into several views",
-                        "a view has at most %d parameters, and as many named queries", RVL_MOST_LOCAL_NAMES);
-        LIST_EACH(param, view->params)
-            check_expr(parser, param.fallback, 0);
-        LIST_EACH(binding, view->bindings)
-            check_query(parser, binding.query, 0);
-        check_query(parser, view->result, 0);
-    }
+    for (size_t i = 0; parser->table && i < parser->table->items.count; i++)
+        check_expr(parser, parser->table->items.items[i].expr, 0);
+    const AstView *view = parser->view;
+    if (!view)
+        return;
+    if (view->params.count > RVL_MOST_LOCAL_NAMES || view->bindings.count > RVL_MOST_LOCAL_NAMES)
+        parser_fail(parser, view->name.place, "split it into several views",
+                    "a view has at most %d parameters, and as many named queries", RVL_MOST_LOCAL_NAMES);
+    LIST_EACH(param, view->params)
+        check_expr(parser, param.fallback, 0);
+    LIST_EACH(binding, view->bindings)
+        check_query(parser, binding.query, 0);
+    check_query(parser, view->result, 0);
 }

@@ -44,11 +44,9 @@ const SourceFile *rvl_read_source(Arena *arena, const char *name, Text text, Err
     return NULL;
 }
 
-static bool parse(Parser *parser, int start, const char *name, Text text) {
-    parser->file = rvl_read_source(parser->arena, name, text, parser->error);
-    if (!parser->file)
-        return false;
-    parser->scanner = scanner_new(parser->arena, parser->file);
+bool parser_run(Parser *parser, int start, size_t offset) {
+    parser->scanner = scanner_over(parser->arena, parser->file, offset, parser->file->length);
+    parser->finished_at = offset;
     parser_start(parser, start);
     rvl_yyparse(parser);
     scanner_free(parser->scanner);
@@ -57,17 +55,43 @@ static bool parse(Parser *parser, int start, const char *name, Text text) {
     return !parser->failed;
 }
 
+static bool parse(Parser *parser, int start, const char *name, Text text) {
+    parser->file = rvl_read_source(parser->arena, name, text, parser->error);
+    return parser->file && parser_run(parser, start, 0);
+}
+
+static void add_declarations(const Parser *parser, AstProject *project) {
+    LIST_EACH(source, parser->project.sources)
+        LIST_PUSH(parser->arena, project->sources, source);
+    LIST_EACH(table, parser->project.tables)
+        LIST_PUSH(parser->arena, project->tables, table);
+    LIST_EACH(view, parser->project.views)
+        LIST_PUSH(parser->arena, project->views, view);
+}
+
 bool rvl_parse_file(Arena *arena, const char *name, Text text, AstProject *project, Error *error) {
     Parser parser = {.arena = arena, .error = error};
     if (!parse(&parser, TOKEN_START_FILE, name, text))
         return false;
-    LIST_EACH(source, parser.project.sources)
-        LIST_PUSH(arena, project->sources, source);
-    LIST_EACH(table, parser.project.tables)
-        LIST_PUSH(arena, project->tables, table);
-    LIST_EACH(view, parser.project.views)
-        LIST_PUSH(arena, project->views, view);
+    LIST_PUSH(arena, project->files, parser.file);
+    add_declarations(&parser, project);
     return true;
+}
+
+void rvl_add_file(Arena *arena, const char *name, Text text, AstProject *project, Faults *faults) {
+    Error error;
+    const SourceFile *file = rvl_read_source(arena, name, text, &error);
+    if (!file) {
+        project->fault = faults_add(faults, &error);
+        return;
+    }
+    LIST_PUSH(arena, project->files, file);
+    for (size_t offset = 0; offset < file->length && !faults_are_full(faults);) {
+        Parser parser = {.arena = arena, .file = file, .error = &error};
+        offset = parser_run(&parser, TOKEN_START_FILE, offset) ? file->length
+                                                               : parser_recover(&parser, faults_add(faults, &error));
+        add_declarations(&parser, project);
+    }
 }
 
 AstQuery *rvl_parse_query(Arena *arena, const char *name, Text text, Error *error) {

@@ -1,6 +1,7 @@
 /* RVL text to syntax trees. The text is copied into the arena, so that places outlive the caller's buffer. */
 #pragma once
 
+#include "base/faults.h"
 #include "rvl/ast.h"
 
 /* No tree is deeper than this, so that walking one recursively is safe. */
@@ -10,10 +11,21 @@ enum { RVL_MOST_LOCAL_NAMES = 1000 };
 /* Of one file, query or expression. */
 enum { RVL_MOST_BYTES = 4 << 20 };
 
-/* Adds one file's declarations to `project`. */
+/* Adds one file's declarations to `project`, or none if it has an error. */
 bool rvl_parse_file(Arena *arena, const char *name, Text text, AstProject *project, Error *error);
-/* Adds every .rvl file under the folder, in the order of their paths, passing over hidden files and folders. */
-bool rvl_parse_folder(Arena *arena, const char *folder, AstProject *project, Error *error);
+/* Likewise, but after an error it goes on at the next declaration, and adds the broken one with its `fault`. */
+void rvl_add_file(Arena *arena, const char *name, Text text, AstProject *project, Faults *faults);
+
+/* An editor's text, which stands in for a file that may not exist yet. */
+typedef struct {
+    const char *path;
+    Text text;
+} UnsavedFile;
+
+typedef LIST(UnsavedFile) UnsavedFileList;
+
+/* Reads every .rvl file under the folder, in the order of their paths, passing over hidden files and folders. */
+AstProject rvl_read_folder(Arena *arena, const char *folder, UnsavedFileList unsaved, Faults *faults);
 /* The paths of the files that it would read, were they to end in `extension`. Finding none is an error. */
 bool rvl_list_files(Arena *arena, const char *folder, const char *extension, StringList *paths, Error *error);
 /* Up to one byte more than RVL_MOST_BYTES. With no path, of standard input. */

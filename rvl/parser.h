@@ -25,6 +25,7 @@ typedef struct {
     const SourceFile *file;
     Error *error;
     bool failed; /* ends the parse at the next token, so that actions need not */
+    size_t failed_at;
 
     void *scanner;
     int start;                     /* the token that says what to parse, until the grammar has read it */
@@ -40,6 +41,9 @@ typedef struct {
     AstView *view;
 
     AstProject project;
+    AstProject finished; /* as it was after the last whole declaration */
+    size_t finished_at;
+    const Error **newest_fault, **last_fault; /* of the declaration last begun, and of the last whole one */
     AstQuery *query;
     AstExpr *expr;
     LIST(Span) naming_items; /* whose text names their column; inner ones first */
@@ -51,9 +55,15 @@ static inline Place parser_place(const Parser *parser, Span span) {
 
 /* parse.c. `parser` has only its arena and error set. */
 bool parser_read_file(Parser *parser, const char *name, Text text);
+/* Parses `file` from an offset on. `start` is the token that says what to expect. */
+bool parser_run(Parser *parser, int start, size_t offset);
+
+/* recovery.c. Leaves the whole declarations and the name of the broken one. Returns where to go on. */
+size_t parser_recover(Parser *parser, const Error *fault);
 
 /* scanner.l */
 void *scanner_new(Arena *arena, const SourceFile *file);
+void *scanner_over(Arena *arena, const SourceFile *file, size_t begin, size_t end);
 Token scanner_next(void *scanner);
 void scanner_free(void *scanner);
 
@@ -78,5 +88,5 @@ char *parser_text(const Parser *parser, Span span, size_t most);
 /* build_type.c. TYPE_NULL if it is no type's name. */
 Type type_spelled(const char *name);
 
-/* nesting.c */
+/* nesting.c. Of the declaration, query or expression just read. */
 void parser_check_nesting(Parser *parser);

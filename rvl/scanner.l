@@ -164,11 +164,16 @@ static void add_doc(Scan *scan, const char *line) {
 }
 
 void *scanner_new(Arena *arena, const SourceFile *file) {
+    return scanner_over(arena, file, 0, file->length);
+}
+
+void *scanner_over(Arena *arena, const SourceFile *file, size_t begin, size_t end) {
     Scan *scan = g_new(Scan, 1);
-    *scan = (Scan){.arena = arena, .file = file, .doc = g_string_new(NULL), .doc_may_start = true};
+    *scan = (Scan){.arena = arena, .file = file, .token.span.end = begin, .doc = g_string_new(NULL),
+                   .doc_may_start = !begin || file->text[begin - 1] == '\n'};
     yyscan_t scanner = NULL;
     yylex_init_extra(scan, &scanner);
-    yy_scan_bytes(file->text, (int)file->length, scanner);
+    yy_scan_bytes(file->text + begin, (int)(end - begin), scanner);
     return scanner;
 }
 

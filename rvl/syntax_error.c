@@ -10,6 +10,7 @@ void parser_fail(Parser *parser, Place place, const char *hint, const char *form
     if (parser->failed)
         return;
     parser->failed = true;
+    parser->failed_at = place.offset;
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);

@@ -54,6 +54,8 @@ bool coordinator_check(Coordinator *coordinator, CheckDepth depth, ErrorReporter
         .usage = column_usage_new(),
     };
     check.session->scans_everything = depth == CHECK_TO_SERVE;
+    LIST_EACH(fault, coordinator->faults.errors)
+        report_once(&check, fault);
     CheckListener listener = {report_once, note_program, &check};
     bool compiles = compiler_check(coordinator->model, &check.session->catalog, &listener);
     bool is_sound =

@@ -17,45 +17,50 @@ static void free_model(void *handle) {
     model_free(coordinator->model);
 }
 
-static bool load_project(Coordinator *coordinator, SourceList earlier, Error *error) {
+static void load_project(Coordinator *coordinator, SourceList earlier) {
     Arena *arena = coordinator->arena;
     const ProjectOptions *options = &coordinator->options;
-    if (!rvl_parse_folder(arena, options->folder, &coordinator->project, error))
-        return false;
-    coordinator->model = model_new(&coordinator->project, error);
-    if (!coordinator->model)
-        return false;
+    Faults *faults = &coordinator->faults;
+    coordinator->project = rvl_read_folder(arena, options->folder, (UnsavedFileList){0}, faults);
+    coordinator->model = model_new(&coordinator->project, faults);
     arena_on_free(arena, free_model, coordinator);
     SourceSetting setting = {options->folder, options->source_overrides, coordinator->backing, earlier,
                              options->stand_in};
-    if (!sources_open(&coordinator->project, &setting, arena, &coordinator->sources, error))
-        return false;
+    coordinator->sources = sources_open(&coordinator->project, &setting, arena, faults);
     coordinator->stores = ARENA_ARRAY(arena, Store *, coordinator->sources.count);
     coordinator->udf_sources = ARENA_ARRAY(arena, UdfSource *, coordinator->sources.count);
     LIST_EACH(source, coordinator->sources) {
         coordinator->stores[source_index] = source->store;
-        coordinator->udf_sources[source_index] = udf_store_source(source->store);
+        coordinator->udf_sources[source_index] = source->store ? udf_store_source(source->store) : NULL;
     }
-    return true;
 }
 
 /* Takes a reference to the backing. */
-static Coordinator *open_version(const ProjectOptions *options, Backing *backing, SourceList earlier, Error *error) {
+static Coordinator *open_version(const ProjectOptions *options, Backing *backing, SourceList earlier) {
     Arena *arena = arena_new();
     arena_adopt(arena, backing->arena);
     Coordinator *coordinator = ARENA_NEW(arena, Coordinator);
-    *coordinator = (Coordinator){.arena = arena, .options = *options, .backing = backing};
-    if (read_disabled_rewrites(coordinator, error) && load_project(coordinator, earlier, error))
-        return coordinator;
-    arena_free(arena);
-    return NULL;
+    *coordinator = (Coordinator){.arena = arena, .options = *options, .backing = backing, .faults.arena = arena};
+    Error error;
+    if (!read_disabled_rewrites(coordinator, &error))
+        faults_add(&coordinator->faults, &error);
+    load_project(coordinator, earlier);
+    return coordinator;
+}
+
+Coordinator *coordinator_open_to_check(const ProjectOptions *options) {
+    Coordinator *coordinator = open_version(options, backing_new(options->cache_bytes), (SourceList){0});
+    sources_put_to_use(coordinator->sources, NULL);
+    return coordinator;
 }
 
 Coordinator *coordinator_open(const ProjectOptions *options, Error *error) {
-    Coordinator *coordinator = open_version(options, backing_new(options->cache_bytes), (SourceList){0}, error);
-    if (coordinator)
-        sources_put_to_use(coordinator->sources, NULL);
-    return coordinator;
+    Coordinator *coordinator = coordinator_open_to_check(options);
+    if (!coordinator->faults.errors.count)
+        return coordinator;
+    *error = *coordinator->faults.errors.items[0];
+    coordinator_close(coordinator);
+    return NULL;
 }
 
 void coordinator_follow(Coordinator *coordinator, FollowOptions options) {
@@ -64,12 +69,9 @@ void coordinator_follow(Coordinator *coordinator, FollowOptions options) {
 }
 
 Coordinator *coordinator_reopen(Coordinator *coordinator, ErrorReporter *report, void *context) {
-    Error error;
     arena_retain(coordinator->backing->arena);
-    Coordinator *next = open_version(&coordinator->options, coordinator->backing, coordinator->sources, &error);
-    if (!next)
-        report(context, &error);
-    if (!next || !coordinator_check(next, CHECK_TO_SERVE, report, context)) {
+    Coordinator *next = open_version(&coordinator->options, coordinator->backing, coordinator->sources);
+    if (!coordinator_check(next, CHECK_TO_SERVE, report, context)) {
         coordinator_close(next);
         return NULL;
     }

@@ -11,6 +11,7 @@ struct Coordinator {
     const FollowOptions *following; /* or NULL */
     Backing *backing;
     AstProject project;
+    Faults faults; /* found with no store asked */
     Model *model;
     SourceList sources;
     Store **stores;          /* by source */

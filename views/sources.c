@@ -56,7 +56,7 @@ static Source *open_source(const SourceSetting *setting, const char *name, const
     /* A UDF server gives us 32 connections. PostgreSQL's pool has 16, of which two are left for loading slices. */
     static const LaneWidth to_functions = {16, 24, 32}, to_database = {8, 10, 14};
     LIST_EACH(earlier, setting->earlier) {
-        if (strcmp(earlier->name, name) == 0 && strcmp(earlier->url, url) == 0) {
+        if (earlier->store && strcmp(earlier->name, name) == 0 && strcmp(earlier->url, url) == 0) {
             arena_retain(earlier->arena);
             return earlier;
         }
@@ -79,40 +79,57 @@ static Source *open_source(const SourceSetting *setting, const char *name, const
     return source;
 }
 
-bool sources_open(const AstProject *project, const SourceSetting *setting, Arena *arena, SourceList *sources,
-                  Error *error) {
+/* Returns the last fault, or NULL. */
+static const Error *apply_overrides(const AstProject *project, const SourceSetting *setting, SourceUrl *urls,
+                                    Arena *arena, Faults *faults) {
+    const Error *fault = NULL;
+    Error error;
+    for (char **variable = environ; *variable && !setting->stand_in.open; variable++)
+        if (g_str_has_prefix(*variable, VARIABLE_PREFIX) &&
+            !apply_override(project, VARIABLE_PREFIX, *variable + strlen(VARIABLE_PREFIX), urls, arena, &error))
+            fault = project->fault ? project->fault : faults_add(faults, &error);
+    LIST_EACH(assignment, setting->overrides)
+        if (!apply_override(project, "--source ", assignment, urls, arena, &error))
+            fault = project->fault ? project->fault : faults_add(faults, &error);
+    return fault;
+}
+
+static Source *open_declared(AstSource *declared, SourceUrl url, const SourceSetting *setting, Faults *faults) {
+    Error error;
+    Source *source = open_source(setting, declared->name.text, url.url, &error);
+    if (source)
+        return source;
+    /* No excerpt: the line may hold a password. */
+    if (url.origin)
+        error_prefix(&error, "%s: ", url.origin);
+    else
+        error_locate(&error, declared->name.place);
+    error.excerpt[0] = '\0';
+    declared->fault = faults_add(faults, &error);
+    return NULL;
+}
+
+SourceList sources_open(AstProject *project, const SourceSetting *setting, Arena *arena, Faults *faults) {
+    SourceList sources = {0};
     SourceUrl *urls = ARENA_ARRAY(arena, SourceUrl, project->sources.count);
     LIST_EACH(declared, project->sources)
         urls[declared_index].url = declared->url;
-    for (char **variable = environ; *variable && !setting->stand_in.open; variable++)
-        if (g_str_has_prefix(*variable, VARIABLE_PREFIX) &&
-            !apply_override(project, VARIABLE_PREFIX, *variable + strlen(VARIABLE_PREFIX), urls, arena, error))
-            return false;
-    LIST_EACH(assignment, setting->overrides) {
-        if (!apply_override(project, "--source ", assignment, urls, arena, error))
-            return false;
-    }
+    /* An override that names no source was meant for one of them, so none may be read at its declared URL. */
+    const Error *misdirected = apply_overrides(project, setting, urls, arena, faults);
     LIST_EACH(declared, project->sources) {
-        SourceUrl url = urls[declared_index];
-        Source *source = open_source(setting, declared->name.text, url.url, error);
-        if (!source) {
-            /* No excerpt: the line may hold a password. */
-            if (url.origin)
-                error_prefix(error, "%s: ", url.origin);
-            else
-                error_locate(error, declared->name.place);
-            error->excerpt[0] = '\0';
-            return false;
-        }
-        arena_adopt(arena, source->arena);
-        LIST_PUSH(arena, *sources, source);
+        if (!declared->fault)
+            declared->fault = misdirected;
+        Source *source = declared->fault ? NULL : open_declared(declared, urls[declared_index], setting, faults);
+        if (source)
+            arena_adopt(arena, source->arena);
+        LIST_PUSH(arena, sources, source ? source : ARENA_NEW(arena, Source));
     }
-    return true;
+    return sources;
 }
 
 void sources_put_to_use(SourceList sources, const FollowOptions *following) {
     LIST_EACH(source, sources) {
-        source->may_have_slices = !udf_store_source(source->store);
+        source->may_have_slices = source->store && !udf_store_source(source->store);
         if (following && !source->is_followed) {
             store_follow(source->store, source->backing->cache, *following);
             source->is_followed = true;

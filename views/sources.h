@@ -1,6 +1,7 @@
 /* From a project's `source` declarations to open stores. */
 #pragma once
 
+#include "base/faults.h"
 #include "rvl/ast.h"
 #include "views/backing.h"
 #include "views/coordinator.h"
@@ -26,9 +27,8 @@ typedef struct {
 } SourceSetting;
 
 /* One for each declaration, held by `arena`. A URL comes from the overrides, else from SHASTA_SOURCE_<NAME>, else from
- * the declaration. */
-bool sources_open(const AstProject *project, const SourceSetting *setting, Arena *arena, SourceList *sources,
-                  Error *error);
+ * the declaration. One that is broken gets a `fault`, and has no store. */
+SourceList sources_open(AstProject *project, const SourceSetting *setting, Arena *arena, Faults *faults);
 /* Whether it is a udf:FOLDER, which reaches no data and no other machine. */
 bool sources_is_local_code(const char *url);
 /* Before the first request that reads them. With `following`, the cache follows those that have a feed. */

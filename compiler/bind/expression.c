@@ -4,6 +4,7 @@
 #include "compiler/bind/coerce.h"
 #include "compiler/bind/inputs.h"
 #include "compiler/bind/parameters.h"
+#include "compiler/bind/probe.h"
 #include "compiler/bind/subquery.h"
 
 #include <glib.h>
@@ -78,6 +79,8 @@ bool find_field(Compilation *compilation, const Names *names, const AstExpr *exp
     FieldList fields = names->from ? names->from->all.fields : (FieldList){0};
     const Field *found = NULL;
     size_t matches = 0;
+    if (compilation->probe)
+        probe_name(compilation->probe, names, expr);
     if (expr->qualifier.text && names->from) {
         const Range *range = find_range(names->from, expr->qualifier.text);
         if (!range)

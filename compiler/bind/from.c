@@ -1,7 +1,9 @@
 #include "base/names.h"
 #include "compiler/bind/coerce.h"
 #include "compiler/bind/expression.h"
+#include "compiler/bind/probe.h"
 #include "compiler/bind/root_joins.h"
+#include "compiler/bind/setbacks.h"
 
 #include <glib.h>
 
@@ -149,6 +151,8 @@ static bool join_fields(Compilation *compilation, const AstFrom *join, FieldList
     LIST_DETACH(arena, right);
     UsingSide sides[] = {{.fields = *fields}, {.fields = right}};
     LIST_EACH(name, join->using) {
+        if (compilation->probe)
+            probe_fields(compilation->probe, name.place, right);
         const Field *own[2] = {find_using(compilation, *fields, name, "left")};
         own[1] = own[0] ? find_using(compilation, right, name, "right") : NULL;
         Field field;
@@ -180,9 +184,12 @@ static bool bind_join(Compilation *compilation, const Scope *scope, const AstFro
         [AST_JOIN_FULL] = JOIN_FULL,   [AST_JOIN_CROSS] = JOIN_INNER, [AST_JOIN_SEMI] = JOIN_SEMI,
         [AST_JOIN_ANTI] = JOIN_ANTI};
     From left = {0}, right = {0};
-    if (!bind_inputs(compilation, scope, ast->left, joins, &left) ||
-        !bind_inputs(compilation, scope, ast->right, joins, &right) ||
-        !combine(compilation, &left, &right, join_only_filters(kinds[ast->join]), ast->place, from))
+    bool has_left = bind_inputs(compilation, scope, ast->left, joins, &left);
+    if ((!has_left && !setback_is_kept(compilation)) || !bind_inputs(compilation, scope, ast->right, joins, &right))
+        return false;
+    if (!has_left)
+        return setback_recurs(compilation);
+    if (!combine(compilation, &left, &right, join_only_filters(kinds[ast->join]), ast->place, from))
         return false;
     bool swaps = ast->join == AST_JOIN_RIGHT;
     Rel *sides[] = {swaps ? right.all.rel : left.all.rel, swaps ? left.all.rel : right.all.rel};
@@ -190,7 +197,8 @@ static bool bind_join(Compilation *compilation, const Scope *scope, const AstFro
     if (!rel || !join_fields(compilation, ast, right.all.fields, from))
         return false;
     rel->join = kinds[ast->join];
-    if (!bind_conditions(compilation, &(Names){.scope = scope, .from = from}, ast->on, "ON", &rel->conditions))
+    if (!bind_conditions(compilation, &(Names){.scope = scope, .from = from}, ast->on, "ON", &rel->conditions) &&
+        !setback_is_kept(compilation))
         return false;
     root_joins_note(compilation->arena, joins, &left, &right, rel, ast->place);
     if (join_only_filters(rel->join)) {
@@ -231,6 +239,7 @@ static bool hint_at_later_alias(Compilation *compilation, const AstQuery *select
 
 bool bind_from(Compilation *compilation, const Scope *scope, const AstQuery *select, From *from) {
     RootJoins joins = {0};
+    size_t setback_count = compilation->setback_count;
     if (select->from && !bind_inputs(compilation, scope, select->from, &joins, from))
         return false;
     if (!select->from) {
@@ -239,13 +248,20 @@ bool bind_from(Compilation *compilation, const Scope *scope, const AstQuery *sel
     }
     Rel *place = from->all.rel ? rel_above(compilation, REL_FILTER, from->all.rel, select->place) : NULL;
     ExprList conditions = {0};
-    if (!place || !bind_conditions(compilation, &(Names){.scope = scope, .from = from, .place = place}, select->where,
-                                   "WHERE", &conditions))
-        return hint_at_later_alias(compilation, select);
+    if (!place)
+        return false;
+    if (!bind_conditions(compilation, &(Names){.scope = scope, .from = from, .place = place}, select->where, "WHERE",
+                         &conditions)) {
+        hint_at_later_alias(compilation, select);
+        if (!setback_is_kept(compilation))
+            return false;
+    }
     from->all.rel = place;
     if (conditions.count && !from_filter(compilation, from, conditions, select->place))
         return false;
     LIST_EACH(condition, conditions)
         LIST_PUSH(compilation->arena, joins.everywhere, condition);
-    return root_joins_check(compilation, &joins);
+    /* A condition that did not bind may be the one that matches the roots. */
+    return compilation->setback_count > setback_count || root_joins_check(compilation, &joins) ||
+           setback_is_kept(compilation);
 }

@@ -28,6 +28,8 @@ static const AstBinding *find_binding(const Scope *scope, const char *name, size
 
 static bool refuse_name(Compilation *compilation, const Scope *scope, AstName name) {
     Error *error = compilation->error;
+    if (!is_free_of(compilation->model->project->fault, error))
+        return false;
     error_at(error, name.place, ERROR_MODEL, "there is no table or view \"%s\"", name.text);
     if (scope->view && find_binding(scope, name.text, scope->view->bindings.count))
         return error_hint(error, "a named query can be used only after its own line, and recursion is not allowed");
@@ -50,6 +52,8 @@ static bool refuse_name(Compilation *compilation, const Scope *scope, AstName na
 
 static bool bind_view_call(Compilation *compilation, const Scope *scope, const AstView *view, const AstExpr *call,
                            Relation *relation) {
+    if (!is_free_of(view->fault, compilation->error))
+        return false;
     for (const Scope *outer = scope; outer; outer = outer->caller) {
         if (outer->view != view)
             continue;
@@ -88,7 +92,7 @@ static bool bind_reference(Compilation *compilation, const Scope *scope, const A
         return bind_dates(compilation, scope, reference, relation);
     if (!declaration.table)
         return refuse_name(compilation, scope, name);
-    if (reference->operands.count)
+    if (reference->operands.count && !declaration.table->fault)
         return error_at(compilation->error, reference->place, ERROR_MODEL, "the table \"%s\" takes no arguments",
                         name.text);
     return bind_table(compilation, declaration.table, relation);

@@ -1,6 +1,8 @@
 #include "base/names.h"
 #include "compiler/bind/expression.h"
 #include "compiler/bind/parameters.h"
+#include "compiler/bind/probe.h"
+#include "compiler/bind/setbacks.h"
 
 #include <glib.h>
 
@@ -46,6 +48,8 @@ bool bind_item(Compilation *compilation, Names *names, const AstItem *item, Fiel
     if (!item->doc && subject == item->expr)
         find_field(compilation, names, subject, &named);
     field->doc = item->doc ? item->doc : named.doc;
+    if (compilation->probe)
+        probe_note_item(compilation->probe, item, field, &named);
     *replaces = item->expr->kind == AST_AGGREGATE && subject && names_match(subject->name.text, name);
     if (*replaces)
         LIST_PUSH(compilation->arena, names->preferred, *field);
@@ -56,6 +60,7 @@ bool bind_item(Compilation *compilation, Names *names, const AstItem *item, Fiel
 typedef struct {
     FieldList fields;
     GHashTable *names;
+    size_t starred; /* how many fields there were after the last star */
 } Items;
 
 static bool add_field(Compilation *compilation, Items *items, Field field, Place place, bool by_star) {
@@ -79,6 +84,8 @@ static bool add_star(Compilation *compilation, const From *from, const AstExpr *
     FieldList brought = range ? range->relation.fields : from->all.fields;
     LIST_EACH(name, star->names) {
         const Field *found = NULL;
+        if (compilation->probe)
+            probe_fields(compilation->probe, name.place, brought);
         if (!fields_find(brought, name.text, &found)) {
             error_at(compilation->error, name.place, ERROR_MODEL, "there is no column \"%s\" to leave out", name.text);
             return fields_suggest(compilation->error, brought, name.text);
@@ -91,38 +98,44 @@ static bool add_star(Compilation *compilation, const From *from, const AstExpr *
     return true;
 }
 
-static bool bind_items(Compilation *compilation, Names *names, AstItemList written, Items *items) {
+static bool add_item(Compilation *compilation, Names *names, const AstItem *item, Items *items) {
     FieldList *fields = &items->fields;
-    size_t starred = 0;
-    LIST_EACH(item, written) {
-        Field field;
-        const Field *found = NULL;
-        bool replaces = false;
-        if (item.expr->kind == AST_STAR) {
-            if (!add_star(compilation, names->from, item.expr, items))
-                return false;
-            starred = fields->count;
-            continue;
-        }
-        if (!bind_item(compilation, names, &item, &field, &replaces))
+    if (item->expr->kind == AST_STAR) {
+        if (!add_star(compilation, names->from, item->expr, items))
             return false;
-        /* In `*, x AGGREGATE SUM`, as in a table's braces, the measure takes x's place. */
-        if (replaces && fields_find((FieldList){.items = fields->items, .count = starred}, field.name, &found))
-            fields->items[found - fields->items] = field;
-        else if (!add_field(compilation, items, field, item.expr->place, false))
-            return false;
+        items->starred = fields->count;
+        return true;
     }
+    Field field;
+    const Field *found = NULL;
+    bool replaces = false;
+    if (!bind_item(compilation, names, item, &field, &replaces))
+        return false;
+    /* In `*, x AGGREGATE SUM`, as in a table's braces, the measure takes x's place. */
+    if (!replaces || !fields_find((FieldList){.items = fields->items, .count = items->starred}, field.name, &found))
+        return add_field(compilation, items, field, item->expr->place, false);
+    fields->items[found - fields->items] = field;
+    return true;
+}
+
+static bool bind_items(Compilation *compilation, Names *names, AstItemList written, Items *items) {
+    StringList lost = {0};
+    LIST_EACH(item, written)
+        if (!setback_spreads_to(compilation, &item, &lost) && !add_item(compilation, names, &item, items) &&
+            !setback_loses_item(compilation, &item, &lost))
+            return false;
     return true;
 }
 
 bool bind_select(Compilation *compilation, const Scope *scope, const AstQuery *select, Relation *relation) {
     From from = {0};
+    size_t setback_count = compilation->setback_count;
     if (!bind_from(compilation, scope, select, &from))
         return false;
     Names names = {.scope = scope, .from = &from, .place = from.all.rel, .takes_windows = true};
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     Items items = {.names = taken};
-    if (!bind_items(compilation, &names, select->items, &items))
+    if (!bind_items(compilation, &names, select->items, &items) || !setbacks_are_none_since(compilation, setback_count))
         return false;
     if (!items.fields.count)
         return error_at(compilation->error, select->place, ERROR_MODEL, "the SELECT has no columns");

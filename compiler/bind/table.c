@@ -3,6 +3,8 @@
 #include "compiler/bind/binder.h"
 #include "compiler/bind/coerce.h"
 #include "compiler/bind/inputs.h"
+#include "compiler/bind/probe.h"
+#include "compiler/bind/setbacks.h"
 #include "compiler/bind/table_layout.h"
 #include "compiler/model.h"
 
@@ -36,6 +38,8 @@ static Field stored_field(Compilation *compilation, const BoundTable *bound, Rel
     bool is_plain_text = column->type == TYPE_TEXT && !is_retyped(bound->declaration, stored->name);
     lineage->is_untyped = is_plain_text && stored->type == TYPE_NULL;
     lineage->why_text = is_plain_text ? stored->why_text : NULL;
+    if (compilation->probe)
+        probe_note_origin(compilation->probe, stored->name, bound->declaration->name.place);
     return (Field){.name = stored->name, .expr = expr_column(compilation->arena, column)};
 }
 
@@ -116,20 +120,24 @@ bool bind_table(Compilation *compilation, const AstTable *table, Relation *relat
     *relation = from.all;
     LIST_DETACH(arena, relation->fields);
     Names names = {.scope = &(Scope){0}, .from = &from, .place = from.all.rel};
+    size_t setback_count = compilation->setback_count;
+    StringList lost = {0};
     LIST_EACH(item, table->items)
-        if (!add_item(compilation, &names, &item, &relation->fields))
+        if (!setback_spreads_to(compilation, &item, &lost) &&
+            !add_item(compilation, &names, &item, &relation->fields) && !setback_loses_item(compilation, &item, &lost))
             return false;
     bool *is_hidden = ARENA_ARRAY(arena, bool, relation->fields.count);
     LIST_EACH(name, table->except) {
         size_t position = 0;
-        if (!table_find_column(compilation, &bound->table, name, &position))
+        if (table_find_column(compilation, &bound->table, name, &position))
+            is_hidden[position] = true;
+        else if (!setback_is_kept(compilation))
             return false;
-        is_hidden[position] = true;
     }
     FieldList all = relation->fields;
     relation->fields.count = 0;
     LIST_EACH(field, all)
         if (!is_hidden[field_index])
             relation->fields.items[relation->fields.count++] = field;
-    return true;
+    return setbacks_are_none_since(compilation, setback_count);
 }

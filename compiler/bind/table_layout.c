@@ -2,10 +2,14 @@
 
 #include "base/names.h"
 #include "compiler/bind/binder.h"
+#include "compiler/bind/probe.h"
+#include "compiler/bind/setbacks.h"
 #include "compiler/model.h"
 
 bool table_find_column(Compilation *compilation, const Table *table, AstName name, size_t *position) {
     FieldList stored = {0};
+    if (compilation->probe)
+        probe_stored_name(compilation->probe, table, name.place);
     LIST_EACH(column, table->schema->columns) {
         *position = column_index;
         if (strcmp(column.name, name.text) == 0)
@@ -122,12 +126,16 @@ const BoundTable *table_layout(Compilation *compilation, const AstTable *declara
     LIST_EACH(known, compilation->recipe->tables)
         if (known->declaration == declaration)
             return known;
+    if (!is_free_of(declaration->fault, compilation->error))
+        return NULL;
     BoundTable *bound = ARENA_NEW(compilation->lasting, BoundTable);
     Table *table = &bound->table;
     bound->declaration = declaration;
     table->name = declaration->name.text;
     table->source = model_source_of(compilation->model, declaration);
     table->root_column = NO_COLUMN;
+    if (!is_free_of(compilation->model->project->sources.items[table->source]->fault, compilation->error))
+        return NULL;
     bound->gets_sql = compilation->catalog->gets_sql(compilation->catalog->context, table->source);
     table->schema =
         compilation->catalog->describe(compilation->catalog->context, table->source, declaration->namespace.text,
@@ -138,12 +146,16 @@ const BoundTable *table_layout(Compilation *compilation, const AstTable *declara
         return NULL;
     }
     schema_hold(table->schema, compilation->lasting);
-    if (!settle_types(compilation, declaration, table) || !settle_keys(compilation, bound) ||
-        !find_columns(compilation, table, declaration->cluster, &table->cluster) ||
-        !find_columns(compilation, table, declaration->despite, &(IndexList){0}) ||
+    if (!settle_types(compilation, declaration, table))
+        return NULL;
+    size_t setback_count = compilation->setback_count;
+    if (!(settle_keys(compilation, bound) || setback_is_kept(compilation)) ||
+        !(find_columns(compilation, table, declaration->cluster, &table->cluster) || setback_is_kept(compilation)) ||
+        !(find_columns(compilation, table, declaration->despite, &(IndexList){0}) || setback_is_kept(compilation)) ||
         (declaration->root_kind == AST_ROOT_COLUMN &&
          !table_find_column(compilation, table, declaration->root, &table->root_column)) ||
-        (declaration->root_kind == AST_ROOT_VIA && !settle_parent(compilation, declaration, table)))
+        (declaration->root_kind == AST_ROOT_VIA && !settle_parent(compilation, declaration, table)) ||
+        !setbacks_are_none_since(compilation, setback_count))
         return NULL;
     LIST_PUSH(compilation->arena, compilation->recipe->tables, bound);
     return bound;

@@ -12,12 +12,16 @@ static const UdfList *list_of(Compilation *compilation, AstName name, size_t *so
         nearest_name_offer(&nearest, project->sources.items[*source]->name.text);
         if (!names_match(project->sources.items[*source]->name.text, name.text))
             continue;
+        if (!is_free_of(project->sources.items[*source]->fault, compilation->error))
+            return NULL;
         const Catalog *catalog = compilation->catalog;
         const UdfList *list = catalog->functions(catalog->context, *source, compilation->error);
         if (!list && compilation->error->code == ERROR_MODEL)
             error_locate(compilation->error, name.place);
         return list;
     }
+    if (!is_free_of(project->fault, compilation->error))
+        return NULL;
     error_at(compilation->error, name.place, ERROR_MODEL, "there is no source \"%s\" to have functions", name.text);
     if (nearest.best)
         error_hint(compilation->error, "did you mean \"%s\"?", nearest.best);

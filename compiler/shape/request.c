@@ -1,6 +1,7 @@
 #include "compiler/shape/request.h"
 
 #include "compiler/bind/parameters.h"
+#include "compiler/bind/setbacks.h"
 #include "compiler/shape/answer.h"
 #include "compiler/shape/compare.h"
 #include "compiler/shape/filtered.h"
@@ -73,22 +74,31 @@ bool bind_request(Compilation *compilation) {
     return bind_main(compilation, &(Scope){0});
 }
 
+bool is_checked_where_called(const AstView *view) {
+    LIST_EACH(param, view->params)
+        if (param.kind == AST_PARAM_TABLE || (param.kind == AST_PARAM_COLUMN && !param.choices.count))
+            return true;
+    return false;
+}
+
 bool bind_for_check(Compilation *compilation, Declaration declaration) {
     Relation relation;
     const AstView *view = declaration.view;
     if (!view)
         return bind_table(compilation, declaration.table, &relation);
-    /* A view over a table or a column of its caller's choosing is checked where it is called. */
-    LIST_EACH(param, view->params)
-        if (param.kind == AST_PARAM_TABLE || (param.kind == AST_PARAM_COLUMN && !param.choices.count))
-            return true;
+    if (!is_free_of(view->fault, compilation->error))
+        return false;
+    if (is_checked_where_called(view))
+        return true;
     const Scope *scope = scope_for_request(compilation, view);
-    if (!scope ||
-        !(view->is_main ? bind_main(compilation, scope) : bind_view_part(compilation, scope, NULL, &relation)))
+    if (!scope)
+        return false;
+    bool is_bound = view->is_main ? bind_main(compilation, scope) : bind_view_part(compilation, scope, NULL, &relation);
+    if (!is_bound && !setback_is_kept(compilation))
         return false;
     for (size_t i = 0; i < view->bindings.count; i++)
-        if (!view->bindings.items[i].is_output &&
-            !bind_view_part(compilation, scope, &view->bindings.items[i], &relation))
+        if (!(view->bindings.items[i].is_output && is_bound) &&
+            !bind_view_part(compilation, scope, &view->bindings.items[i], &relation) && !setback_is_kept(compilation))
             return false;
-    return true;
+    return setbacks_are_none_since(compilation, 0);
 }

@@ -36,9 +36,10 @@ static inline Model *fresh_model(Arena *arena) {
         if (!rvl_parse_file(lasting, "model.rvl", text_of(model_text), &project, &error))
             g_error("%s", error.message);
     }
-    Model *model = model_new(&project, &error);
-    if (!model)
-        g_error("%s", error.message);
+    Faults faults = {.arena = arena};
+    Model *model = model_new(&project, &faults);
+    if (faults.errors.count)
+        g_error("%s", faults.errors.items[0]->message);
     arena_on_free(arena, free_model, model);
     return model;
 }

@@ -19,15 +19,14 @@ static void on_error(G_GNUC_UNUSED void *context, const Error *error) {
 
 static void read_as_project(Text text, Arena *arena) {
     AstProject project = {0};
-    Error error = {0};
-    Model *model = rvl_parse_file(arena, "model.rvl", text, &project, &error) ? model_new(&project, &error) : NULL;
-    if (!model) {
-        require_message(&error);
-        return;
-    }
+    Faults faults = {.arena = arena};
+    rvl_add_file(arena, "model.rvl", text, &project, &faults);
+    Model *model = model_new(&project, &faults);
+    LIST_EACH(fault, faults.errors)
+        require_message(fault);
     compiler_check(model, &catalog, &(CheckListener){.on_error = on_error});
     LIST_EACH(view, project.views)
-        if (view->is_main)
+        if (view->is_main && !faults.errors.count)
             compile_both_ways(model, (Request){.view = view->name.text}, arena);
     model_free(model);
 }

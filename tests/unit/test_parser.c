@@ -417,31 +417,37 @@ static void run_in(const char *folder, const char *script) {
     assert_int_equal(status, 0);
 }
 
+static bool read_folder(const char *folder, AstProject *project) {
+    Faults faults = {.arena = arena};
+    *project = rvl_read_folder(arena, folder, (UnsavedFileList){0}, &faults);
+    return is_free_of(faults.errors.count ? faults.errors.items[0] : NULL, &error);
+}
+
 static void test_folders(void **state) {
     (void)state;
     g_autofree char *folder = g_dir_make_tmp("shasta-parser-XXXXXX", NULL);
     AstProject project = {0};
-    assert_false(rvl_parse_folder(arena, arena_printf(arena, "%s/none", folder), &project, &error));
+    assert_false(read_folder(arena_printf(arena, "%s/none", folder), &project));
     assert_holds(error.message, "does not exist");
 
     run_in(folder, "mkdir b .git; echo junk | tee .git/x.rvl .hidden.rvl a.rvl~ '~$a.rvl' >notes.txt;"
                    "ln -s nowhere '.#a.rvl'; ln -s .. b/up; ln -s loop loop; mkfifo pipe.rvl");
-    assert_false(rvl_parse_folder(arena, folder, &project, &error));
+    assert_false(read_folder(folder, &project));
     assert_holds(error.message, "no .rvl file");
 
     run_in(folder, "echo 'view c = t;' >c.RVL; echo 'view b = t;' >b/z.rvl; echo 'view a = t;' >a.rvl;"
                    "ln -s a.rvl same.rvl; ln -s b twin");
-    assert_true(rvl_parse_folder(arena, folder, &project, &error));
+    assert_true(read_folder(folder, &project));
     assert_int_equal(project.views.count, 3);
     LIST_EACH(view, project.views)
         assert_int_equal(view->name.text[0], 'a' + view_index);
 
     run_in(folder, "echo 'view' >b/bad.rvl");
-    assert_false(rvl_parse_folder(arena, folder, &project, &error));
+    assert_false(read_folder(folder, &project));
     assert_holds(error.message, "/b/bad.rvl:1:5: ");
 
     run_in(folder, "ln -s nowhere broken.rvl");
-    assert_false(rvl_parse_folder(arena, folder, &project, &error));
+    assert_false(read_folder(folder, &project));
     assert_holds(error.message, "broken.rvl\": No such file");
     run_in("/", arena_printf(arena, "rm -r '%s'", folder));
 }

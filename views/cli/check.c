@@ -23,10 +23,7 @@ ExitStatus command_check(Command *command) {
     Syntax syntax = {.examples = "Example:\n  shasta check -p examples/ads\n", .options = {options}};
     if (!command_parse(command, &syntax))
         return EXIT_USAGE;
-    Error error;
-    Coordinator *coordinator = command_open_project(command, &error);
-    if (!coordinator)
-        return command_failed(&error);
+    Coordinator *coordinator = command_open_project_to_check(command);
     Arena *arena = command->arena;
     size_t error_count = 0;
     if (!coordinator_check(coordinator, skips_data ? CHECK_SCHEMAS : CHECK_DATA, report, &error_count)) {

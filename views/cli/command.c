@@ -147,6 +147,7 @@ bool command_parse(Command *command, const Syntax *syntax) {
         return false;
     ProjectOptions *project = &command->project;
     project->folder = command_setting(folder, "SHASTA_PROJECT", ".");
+    command->names_project = command_setting(folder, "SHASTA_PROJECT", NULL) != NULL;
     return read_operands(command, syntax, operands) && read_overrides(command, sources) &&
            command_read_size(command, (Setting){"--cache-size", cache_size, "SHASTA_CACHE_SIZE", DEFAULT_SIZE},
                              &project->cache_bytes) &&
@@ -156,6 +157,12 @@ bool command_parse(Command *command, const Syntax *syntax) {
 
 static void close_project(void *coordinator) {
     coordinator_close(coordinator);
+}
+
+Coordinator *command_open_project_to_check(Command *command) {
+    Coordinator *coordinator = coordinator_open_to_check(&command->project);
+    arena_on_free(command->arena, close_project, coordinator);
+    return coordinator;
 }
 
 Coordinator *command_open_project(Command *command, Error *error) {

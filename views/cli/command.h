@@ -13,6 +13,7 @@ typedef struct {
     char **arguments; /* from the command's name on */
     Arena *arena;     /* freed when the command returns */
     ProjectOptions project;
+    bool names_project;  /* its folder is not just the default */
     StringList operands; /* the arguments that are not options */
 } Command;
 
@@ -29,6 +30,8 @@ typedef struct {
 bool command_parse(Command *command, const Syntax *syntax);
 /* Lasts as long as the command. */
 Coordinator *command_open_project(Command *command, Error *error);
+/* Likewise, as coordinator_open_to_check. */
+Coordinator *command_open_project_to_check(Command *command);
 /* The option's value, else the variable's, else `fallback`. */
 const char *command_setting(const char *option, const char *variable, const char *fallback);
 

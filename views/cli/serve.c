@@ -107,9 +107,7 @@ static ExitStatus serve_project(const ProjectOptions *project, ServeFlags *flags
     hold_back(SIGHUP, &signals);
     signal(SIGPIPE, SIG_IGN);
     Error error;
-    Coordinator *coordinator = coordinator_open(project, &error);
-    if (!coordinator)
-        return command_failed(&error);
+    Coordinator *coordinator = coordinator_open_to_check(project);
     bool is_broken = false;
     bool is_ready = coordinator_check(coordinator, CHECK_TO_SERVE, report_at_start, &is_broken);
     hold_back(SIGINT, &signals);
