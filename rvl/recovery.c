@@ -8,7 +8,7 @@ typedef struct {
     Parser *parser;
     void *scanner;
     Token previous, ahead[HEAD_TOKENS];
-    long depth; /* of brackets */
+    long depth; /* of braces */
 } Skim;
 
 static void skim_from(Skim *skim, size_t offset) {
@@ -23,7 +23,7 @@ static void skim_from(Skim *skim, size_t offset) {
 
 static void skim_on(Skim *skim) {
     int kind = skim->ahead[0].kind;
-    skim->depth += (kind == '(' || kind == '{' || kind == '[') - (kind == ')' || kind == '}' || kind == ']');
+    skim->depth += (kind == '{') - (kind == '}');
     skim->previous = skim->ahead[0];
     memmove(skim->ahead, skim->ahead + 1, (HEAD_TOKENS - 1) * sizeof(Token));
     skim->ahead[HEAD_TOKENS - 1] = scanner_next(skim->scanner);
