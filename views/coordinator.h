@@ -30,6 +30,7 @@ typedef void ErrorReporter(void *context, const Error *error);
 Coordinator *coordinator_open(const ProjectOptions *options, Error *error);
 /* Likewise, but it keeps every fault for coordinator_check, which must pass before any other use. */
 Coordinator *coordinator_open_to_check(const ProjectOptions *options);
+bool coordinator_has_faults(const Coordinator *coordinator);
 /* From now on the cache follows the stores that have a feed. Before any request. */
 void coordinator_follow(Coordinator *coordinator, FollowOptions options);
 /* Reads the project again, as a new version that shares the cache and each source whose URL is the same. NULL, with the

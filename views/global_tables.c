@@ -63,11 +63,13 @@ static bool check_keys(const Audit *audit, Store *store) {
     return is_sound;
 }
 
-/* Sources with one URL are one database, which the first of them stands for. */
+/* Sources with one URL are one database, which the first of them stands for. SIZE_MAX for a broken table. */
 static size_t database_of(const Coordinator *coordinator, const AstTable *table) {
-    const char *url = coordinator->sources.items[model_source_of(coordinator->model, table)]->url;
+    const char *url = table->fault ? NULL : coordinator->sources.items[model_source_of(coordinator->model, table)]->url;
+    if (!url)
+        return SIZE_MAX;
     size_t first = 0;
-    while (strcmp(coordinator->sources.items[first]->url, url) != 0)
+    while (g_strcmp0(coordinator->sources.items[first]->url, url) != 0)
         first++;
     return first;
 }

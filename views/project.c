@@ -54,9 +54,13 @@ Coordinator *coordinator_open_to_check(const ProjectOptions *options) {
     return coordinator;
 }
 
+bool coordinator_has_faults(const Coordinator *coordinator) {
+    return coordinator->faults.errors.count > 0;
+}
+
 Coordinator *coordinator_open(const ProjectOptions *options, Error *error) {
     Coordinator *coordinator = coordinator_open_to_check(options);
-    if (!coordinator->faults.errors.count)
+    if (!coordinator_has_faults(coordinator))
         return coordinator;
     *error = *coordinator->faults.errors.items[0];
     coordinator_close(coordinator);

@@ -23,12 +23,9 @@ static bool gets_sql(void *context, size_t source) {
 static const UdfList *functions(void *context, size_t source, Error *error) {
     Session *session = context;
     const Coordinator *coordinator = session->coordinator;
-    if (coordinator->udf_sources[source])
-        return udf_source_functions(coordinator->udf_sources[source], session->arena, error);
-    error_set(error, ERROR_MODEL, "source \"%s\" has tables, and no functions",
-              coordinator->project.sources.items[source]->name.text);
-    error_hint(error, "functions come from a source whose URL starts with udf:");
-    return NULL;
+    return source_has_functions(coordinator->sources.items[source], error)
+               ? udf_source_functions(coordinator->udf_sources[source], session->arena, error)
+               : NULL;
 }
 
 Session *session_begin(Coordinator *coordinator, Arena *arena) {

@@ -127,6 +127,13 @@ SourceList sources_open(AstProject *project, const SourceSetting *setting, Arena
     return sources;
 }
 
+bool source_has_functions(const Source *source, Error *error) {
+    if (udf_store_source(source->store))
+        return true;
+    error_set(error, ERROR_MODEL, "source \"%s\" has tables, and no functions", source->name);
+    return error_hint(error, "functions come from a source whose URL starts with udf:");
+}
+
 void sources_put_to_use(SourceList sources, const FollowOptions *following) {
     LIST_EACH(source, sources) {
         source->may_have_slices = source->store && !udf_store_source(source->store);

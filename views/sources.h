@@ -31,5 +31,7 @@ typedef struct {
 SourceList sources_open(AstProject *project, const SourceSetting *setting, Arena *arena, Faults *faults);
 /* Whether it is a udf:FOLDER, which reaches no data and no other machine. */
 bool sources_is_local_code(const char *url);
+/* Fails unless it is a udf: source. */
+bool source_has_functions(const Source *source, Error *error);
 /* Before the first request that reads them. With `following`, the cache follows those that have a feed. */
 void sources_put_to_use(SourceList sources, const FollowOptions *following);

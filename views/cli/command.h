@@ -58,6 +58,7 @@ ExitStatus command_explain(Command *command);
 ExitStatus command_check(Command *command);
 ExitStatus command_fmt(Command *command);
 ExitStatus command_test(Command *command);
+ExitStatus command_lsp(Command *command);
 ExitStatus command_setup(Command *command);
 ExitStatus command_doctor(Command *command);
 ExitStatus command_serve(Command *command);

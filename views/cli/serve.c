@@ -108,7 +108,7 @@ static ExitStatus serve_project(const ProjectOptions *project, ServeFlags *flags
     signal(SIGPIPE, SIG_IGN);
     Error error;
     Coordinator *coordinator = coordinator_open_to_check(project);
-    bool is_broken = false;
+    bool is_broken = coordinator_has_faults(coordinator);
     bool is_ready = coordinator_check(coordinator, CHECK_TO_SERVE, report_at_start, &is_broken);
     hold_back(SIGINT, &signals);
     hold_back(SIGTERM, &signals);
