@@ -1,5 +1,7 @@
 /* Decides which words are keywords. Most are one only within a phrase (`order` before `by`), which keeps the reserved
  * list short and leaves the grammar with one token of lookahead. */
+#include "rvl/keywords.h"
+
 #include "rvl/grammar.h"
 
 #include <glib.h>
@@ -135,6 +137,10 @@ static const Phrase phrases[] = {
     {{"natural", "join"}, REFUSED, "RVL has no NATURAL JOIN", "name the columns: JOIN … USING (a, b)"},
     {{"within", "group"}, REFUSED, "RVL has no WITHIN GROUP", "write a percentile as: x AGGREGATE PERCENTILE(0.95)"},
 };
+
+/* Keywords only in certain places, such as a window's frame. */
+static const char *const placed_words[] = {"despite", "filtered", "over", "per",       "percentile", "range",    "rows",
+                                           "groups",  "current",  "row",  "following", "preceding",  "unbounded"};
 
 static const Phrase frame_units[] = {
     {{"groups"}, 1, TOKEN_GROUPS, NULL, NULL},
@@ -379,4 +385,17 @@ Token parser_next_token(Parser *parser) {
     if (parser->failed)
         token.kind = TOKEN_INVALID;
     return token;
+}
+
+StringList rvl_keywords(Arena *arena) {
+    StringList words = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
+        LIST_PUSH(arena, words, keywords[i].word);
+    for (const Phrase *phrase = phrases; phrase < phrases + G_N_ELEMENTS(phrases); phrase++)
+        for (int i = 0; i < phrase->taken && phrase->kind != TOKEN_INVALID; i++)
+            if (g_ascii_isalpha(*phrase->words[i]) && phrase->words[i] != A_NAME && phrase->words[i] != A_LITERAL)
+                LIST_PUSH(arena, words, phrase->words[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(placed_words); i++)
+        LIST_PUSH(arena, words, placed_words[i]);
+    return words;
 }

@@ -1,5 +1,6 @@
 #include "rvl/parse.h"
 
+#include "rvl/editing.h"
 #include "rvl/grammar.h"
 
 #include <glib.h>
@@ -9,7 +10,7 @@ static bool starts_with(Text text, const char *bytes) {
 }
 
 /* Drops a byte-order mark and makes every line end in \n, so that a file means the same however it was saved. */
-static SourceFile *copy_source(Arena *arena, const char *name, Text text) {
+SourceFile *rvl_source_file(Arena *arena, const char *name, Text text) {
     char *copy = arena_alloc(arena, text.length + 1);
     size_t length = 0;
     for (size_t i = starts_with(text, "\xEF\xBB\xBF") ? 3 : 0; i < text.length; i++) {
@@ -30,7 +31,7 @@ const SourceFile *rvl_read_source(Arena *arena, const char *name, Text text, Err
         error_hint(error, "split it into several files, and keep long lists of values in a table");
         return NULL;
     }
-    SourceFile *file = copy_source(arena, name, text);
+    SourceFile *file = rvl_source_file(arena, name, text);
     const char *end = NULL;
     if (g_utf8_validate_len(file->text, file->length, &end))
         return file;

@@ -7,6 +7,7 @@
 #include "compiler/bind/interval.h"
 #include "compiler/bind/parameters.h"
 #include "compiler/bind/udf.h"
+#include "compiler/vocabulary.h"
 
 #include <glib.h>
 
@@ -20,15 +21,10 @@ static const char *signature(Arena *arena, const char *name, const Type *types, 
 }
 
 static void refuse_name(Compilation *compilation, const char *name, Place place) {
-    static const char *const special[] = {"coalesce",  "nullif",    "date_trunc", "extract",         "cardinality",
-                                          "concat_ws", "date_diff", "age_years",  "make_timestamptz"};
     NearestName nearest = {.wanted = name};
-    size_t count = 0;
-    const Function *const *catalog = function_catalog(&count);
-    for (size_t i = 0; i < G_N_ELEMENTS(special); i++)
-        nearest_name_offer(&nearest, special[i]);
-    for (size_t i = 0; i < count; i++)
-        nearest_name_offer(&nearest, catalog[i]->name);
+    StringList known = vocabulary_functions(compilation->arena);
+    LIST_EACH(function, known)
+        nearest_name_offer(&nearest, function);
     error_at(compilation->error, place, ERROR_MODEL, "there is no function \"%s\"", name);
     if (nearest.best)
         error_hint(compilation->error, "did you mean \"%s\"?", nearest.best);

@@ -26,6 +26,8 @@ const Expr *resolve_call(Compilation *compilation, const char *name, const char 
 
 /* measure.c */
 const Expr *bind_aggregate(Compilation *compilation, const Names *names, const AstExpr *expr);
+/* Of the built-in aggregates; NULL past the last. */
+const char *aggregate_spelling(size_t position);
 
 /* measure_filter.c */
 const Expr *bind_filter(Compilation *compilation, const Names *names, const AstExpr *expr);

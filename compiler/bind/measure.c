@@ -19,21 +19,26 @@ typedef struct {
     StatisticKind statistic; /* of a fold */
 } Spelled;
 
+static const Spelled functions[] = {
+    {"SUM", AGGREGATE_SUM, TAKES_NUMBERS, .repeats_matter = true},
+    {"COUNT", AGGREGATE_COUNT, .repeats_matter = true},
+    {"AVG", AGGREGATE_SUM, TAKES_NUMBERS, true, .is_average = true},
+    {"COUNT DISTINCT", .function = AGGREGATE_COUNT_DISTINCT},
+    {"MIN", .function = AGGREGATE_MIN},
+    {"MAX", .function = AGGREGATE_MAX},
+    {"EVERY", AGGREGATE_MIN, .takes = TAKES_BOOLS},
+    {"ANY", AGGREGATE_MAX, .takes = TAKES_BOOLS},
+    {"STDDEV", AGGREGATE_FOLD, TAKES_NUMBERS, true, .statistic = STATISTIC_STDDEV},
+    {"MEDIAN", AGGREGATE_FOLD, TAKES_NUMBERS, true, .statistic = STATISTIC_PERCENTILE},
+    {"PERCENTILE", AGGREGATE_FOLD, TAKES_NUMBERS, true, .statistic = STATISTIC_PERCENTILE},
+    {"LAST BY", AGGREGATE_FOLD, .statistic = STATISTIC_LAST},
+};
+
+const char *aggregate_spelling(size_t position) {
+    return position < G_N_ELEMENTS(functions) ? functions[position].name : NULL;
+}
+
 static const Spelled *find_function(Compilation *compilation, const AstExpr *expr) {
-    static const Spelled functions[] = {
-        {"SUM", AGGREGATE_SUM, TAKES_NUMBERS, .repeats_matter = true},
-        {"COUNT", AGGREGATE_COUNT, .repeats_matter = true},
-        {"AVG", AGGREGATE_SUM, TAKES_NUMBERS, true, .is_average = true},
-        {"COUNT DISTINCT", .function = AGGREGATE_COUNT_DISTINCT},
-        {"MIN", .function = AGGREGATE_MIN},
-        {"MAX", .function = AGGREGATE_MAX},
-        {"EVERY", AGGREGATE_MIN, .takes = TAKES_BOOLS},
-        {"ANY", AGGREGATE_MAX, .takes = TAKES_BOOLS},
-        {"STDDEV", AGGREGATE_FOLD, TAKES_NUMBERS, true, .statistic = STATISTIC_STDDEV},
-        {"MEDIAN", AGGREGATE_FOLD, TAKES_NUMBERS, true, .statistic = STATISTIC_PERCENTILE},
-        {"PERCENTILE", AGGREGATE_FOLD, TAKES_NUMBERS, true, .statistic = STATISTIC_PERCENTILE},
-        {"LAST BY", AGGREGATE_FOLD, .statistic = STATISTIC_LAST},
-    };
     AstName name = expr->name;
     bool lacks_argument = !expr->subject && (names_match(name.text, "PERCENTILE") || names_match(name.text, "LAST BY"));
     for (size_t i = 0; i < G_N_ELEMENTS(functions) && !lacks_argument; i++)

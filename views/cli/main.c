@@ -14,6 +14,7 @@ static const struct {
     {"check", "Compile the whole project against its stores.", command_check},
     {"test", "Run the tests beside the views, with no database.", command_test},
     {"fmt", "Lay out RVL files in the standard style.", command_fmt},
+    {"lsp", "Be an editor's language server, on standard input and output.", command_lsp},
     {"setup", "Print or run the SQL that lets the cache follow PostgreSQL.", command_setup},
     {"doctor", "Say which tables the cache follows, and how to fix the rest.", command_doctor},
     {"serve", "Answer requests over HTTP.", command_serve},
