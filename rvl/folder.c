@@ -97,7 +97,7 @@ AstProject rvl_read_folder(Arena *arena, const char *folder, UnsavedFileList uns
         project.fault = faults_add(faults, &error);
     bool *is_read = ARENA_ARRAY(arena, bool, unsaved.count);
     LIST_EACH(path, paths) {
-        Text text;
+        Text text = {0};
         size_t i = 0;
         while (i < unsaved.count && !is_same_file(unsaved.items[i].path, path))
             i++;

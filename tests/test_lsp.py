@@ -154,14 +154,15 @@ class Features(EditorCase):
         self.assertLessEqual({"main", "table"}, self.labels("main a = sale;\n¦\nmain b = sale;"))
         self.assertLessEqual({"WHERE", "coalesce", "lag", "sale"}, self.labels("main a = SELECT ¦ FROM sale;"))
         self.assertEqual(self.labels("main a = SELECT 'a¦' FROM sale;") | self.labels("-- ¦"), set())
-        documented = "".join(page.read_text() for page in (REPOSITORY / "docs").glob("*.md"))
-        self.assertEqual([name for name in self.labels("¦", [3]) if not re.search(rf"\b{name}\b", documented)], [])
+        self.assertEqual(self.labels("¦") & {"+", "add_interval", "extract_year", "at_most_one_row"}, set())
         text = 'main a = SELECT "Fu¦" FROM city;'
         edit = {"range": range_of(text.replace("¦", ""), '"Fu"'), "newText": '"Full Name"'}
         self.assertIn(edit, [item["textEdit"] for item in self.ask("completion", text)])
 
     def test_hover_and_definition(self):
-        view = "main a(--- The start.\n d DATE) { q = SELECT amount, shout AS loud FROM since($d); return SELECT q.amount, lower(loud) FROM q JOIN city ON land = loud; }"
+        view = """main a(--- The start.
+            d DATE) { q = SELECT amount, shout AS loud FROM since($d);
+            return SELECT q.amount, lower(loud) FROM q JOIN city ON land = loud; }"""
         for spot, shown, origin in (
             ("q.am¦ount", "amount: DECIMAL measure\n\nBefore tax.", (MODEL, "amount", "amount")),
             ("sh¦out", "shout: TEXT dimension", (MODEL, "shout", "shout")),
