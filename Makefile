@@ -12,7 +12,7 @@ PEERS_PYTHON ?= $(BUILD)/peers/bin/python
 FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 600
 
-PACKAGES := glib-2.0 jansson libpq sqlite3 libmicrohttpd libxxhash libpcre2-8 libcrypto libcurl libisal
+PACKAGES := glib-2.0 jansson libpq sqlite3 libmicrohttpd libxxhash libpcre2-8 libcrypto libcurl libisal libedit
 UDF_PACKAGES := glib-2.0 jansson lua5.4 libseccomp
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wpointer-arith $(if $(WERROR),-Werror)
 C_WARNINGS := $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
@@ -36,10 +36,10 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 # A second make sees the packages that the first has just installed. It uses every core unless -j says otherwise.
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 C_FILES = $(shell find $(filter-out udfserver/%,$(FOLDERS)) udfserver tests -name '*.[ch]' -o -name '*.cc')
-SHELL_FILES = .ci/run $(wildcard scripts/* examples/*/*.sh tests/*.sh)
+SHELL_FILES = .ci/run $(wildcard scripts/* examples/*/*.sh tests/*.sh views/cli/shells/*.bash)
 TIDY_CHECKS = $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: all demo test test-browser test-threads run-tests unit-tests test-programs bench fuzz lint tidy format install clean packages-present
+.PHONY: all demo test test-browser test-threads run-tests unit-tests test-programs bench fuzz lint tidy format manuals install clean packages-present
 .SECONDARY:
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules
@@ -196,9 +196,19 @@ format:
 	@clang-format -i $(C_FILES)
 	$(RUFF) format .
 
-install: all
+# The programs write their own pages, from the tables that they read their options with.
+manuals: $(BUILD)/shasta $(BUILD)/shasta-udfserver
+	@rm -rf $(BUILD)/man && mkdir $(BUILD)/man
+	$(BUILD)/shasta --manuals $(BUILD)/man
+	$(BUILD)/shasta-udfserver --manual > $(BUILD)/man/shasta-udfserver.1
+
+install: all manuals
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(BUILD)/shasta $(BUILD)/shasta-udfserver
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include udfserver/include/shasta_udf.h
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 $(BUILD)/man/*.1
+	install -D -m 644 views/cli/shells/shasta.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/shasta
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/zsh/site-functions views/cli/shells/_shasta
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d views/cli/shells/shasta.fish
 
 clean:
 	rm -rf $(BUILD)

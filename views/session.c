@@ -1,5 +1,6 @@
 #include "views/session.h"
 
+#include "base/activity.h"
 #include "base/cancellation.h"
 #include "compiler/other_roots.h"
 #include "compiler/print/sql.h"
@@ -103,7 +104,9 @@ static bool query_store(Session *session, const Source *source, LeafList parts, 
             return false;
     if (!errand_enter(session->errand, source->connections, error))
         return false;
-    bool is_answered = reading_query(session->reading, source->store, queries, parts.count, error);
+    bool is_answered = activity_report((Activity){ACTIVITY_WAITING, .name = source->name}, error) &&
+                       reading_query(session->reading, source->store, queries, parts.count, error);
+    activity_report((Activity){0}, &(Error){0});
     lane_leave(source->connections, session->errand->tenant);
     /* We did not call it off, so the database's own statement_timeout did. */
     if (!is_answered && error->code == ERROR_CANCELLED && !is_cancelled(session->errand->cancelled))

@@ -1,3 +1,4 @@
+#include "base/manual.h"
 #include "base/quantity.h"
 #include "udfserver/cli/commands.h"
 #include "udfserver/log.h"
@@ -79,7 +80,20 @@ static bool read_options(const char *folder, ServerOptions *options, Error *erro
            error_set(error, ERROR_REQUEST, "--memory must be a size such as 512M or 2G, not \"%s\"", flags.memory);
 }
 
+static void print_manual(void) {
+    Arena *arena = arena_new();
+    Manual manual = {.program = "shasta-udfserver", .operands = "DIR", .summary = SUMMARY, .examples = EXAMPLES};
+    manual_add_options(&manual, FLAGS, arena);
+    LIST_PUSH(arena, manual.related, "shasta");
+    fputs(manual_page(&manual, arena), stdout);
+    arena_free(arena);
+}
+
 static bool run(int count, char **words, Error *error) {
+    if (g_strcmp0(words[1], "--manual") == 0) {
+        print_manual();
+        return true;
+    }
     bool is_call = g_strcmp0(words[1], "call") == 0, is_list = g_strcmp0(words[1], "list") == 0;
     words += is_call || is_list;
     ServerOptions options;

@@ -1,6 +1,7 @@
 #include "views/cli/command.h"
 
 #include "base/quantity.h"
+#include "views/cli/progress_line.h"
 #include "views/output/output.h"
 
 #include <errno.h>
@@ -9,6 +10,7 @@
 #define DEFAULT_SIZE "2G"
 
 ExitStatus command_failed(const Error *error) {
+    progress_line_hide();
     output_log_error(error);
     return EXIT_FAULT;
 }
@@ -84,9 +86,11 @@ static void print_help(const char *text) {
 }
 
 static bool parse_options(Command *command, const Syntax *syntax, const GOptionEntry *common) {
-    g_set_prgname(arena_printf(command->arena, "shasta %s", command->name));
+    if (!command->is_in_repl)
+        g_set_prgname(arena_printf(command->arena, "shasta %s", command->name));
     g_set_print_handler(print_help);
     GOptionContext *context = g_option_context_new(syntax->operands);
+    g_option_context_set_help_enabled(context, !command->is_in_repl);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, syntax->examples);
     for (const GOptionEntry *const *options = syntax->options; *options; options++)
@@ -131,6 +135,14 @@ static bool read_operands(Command *command, const Syntax *syntax, char **operand
     return true;
 }
 
+static void fill_manual(const Command *command, const Syntax *syntax, const GOptionEntry *common) {
+    command->manual->operands = syntax->operands;
+    command->manual->examples = syntax->examples ? arena_strdup(command->arena, syntax->examples) : NULL;
+    for (const GOptionEntry *const *options = syntax->options; *options; options++)
+        manual_add_options(command->manual, *options, command->arena);
+    manual_add_options(command->manual, common, command->arena);
+}
+
 bool command_parse(Command *command, const Syntax *syntax) {
     char *folder = NULL, *cache_size = NULL, *query_memory = NULL, **sources = NULL, **operands = NULL;
     const GOptionEntry common[] = {
@@ -143,7 +155,12 @@ bool command_parse(Command *command, const Syntax *syntax) {
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands, NULL, NULL},
         {0},
     };
-    if (!parse_options(command, syntax, common))
+    if (command->manual) {
+        fill_manual(command, syntax, common);
+        return false;
+    }
+    const GOptionEntry *only_operands = &common[G_N_ELEMENTS(common) - 2];
+    if (!parse_options(command, syntax, command->is_in_repl ? only_operands : common))
         return false;
     ProjectOptions *project = &command->project;
     project->folder = command_setting(folder, "SHASTA_PROJECT", ".");

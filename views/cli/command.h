@@ -1,6 +1,7 @@
 /* What the commands share: options that name the project, exit statuses, and the way out for results and errors. */
 #pragma once
 
+#include "base/manual.h"
 #include "views/coordinator.h"
 
 #include <glib.h>
@@ -15,6 +16,8 @@ typedef struct {
     ProjectOptions project;
     bool names_project;  /* its folder is not just the default */
     StringList operands; /* the arguments that are not options */
+    Manual *manual;      /* if set, command_parse only fills this in, and returns false */
+    bool is_in_repl;     /* it has no --help, and no options that name the project */
 } Command;
 
 typedef struct {
@@ -26,7 +29,8 @@ typedef struct {
     const GOptionEntry *options[4];
 } Syntax;
 
-/* Fills the options, `project` and `operands`. On false it has reported wrong usage. */
+/* Fills the options, `project` and `operands`. On false it has reported wrong usage. A command does nothing before
+ * this, since man pages and completion run it this far to learn its syntax. */
 bool command_parse(Command *command, const Syntax *syntax);
 /* Lasts as long as the command. */
 Coordinator *command_open_project(Command *command, Error *error);
@@ -55,10 +59,12 @@ ExitStatus command_init(Command *command);
 ExitStatus command_query(Command *command);
 ExitStatus command_sql(Command *command);
 ExitStatus command_explain(Command *command);
+ExitStatus command_repl(Command *command);
 ExitStatus command_check(Command *command);
 ExitStatus command_fmt(Command *command);
 ExitStatus command_test(Command *command);
 ExitStatus command_lsp(Command *command);
+ExitStatus command_openapi(Command *command);
 ExitStatus command_setup(Command *command);
 ExitStatus command_doctor(Command *command);
 ExitStatus command_serve(Command *command);

@@ -1,52 +1,42 @@
 #include "base/names.h"
-#include "views/cli/command.h"
+#include "views/cli/completion.h"
 
 #include <stdio.h>
 
-static const struct {
-    const char *name, *summary;
-    ExitStatus (*run)(Command *command);
-} COMMANDS[] = {
+static const CommandEntry COMMANDS[] = {
     {"init", "Write a first project from a database or a folder of CSV files.", command_init},
     {"query", "Run a view, or any RVL query.", command_query},
     {"sql", "Print a request's pruned SQL, for PostgreSQL.", command_sql},
     {"explain", "Show a request's plan, and what was pruned.", command_explain},
+    {"repl", "Type queries and see their answers, with a cache that stays warm.", command_repl},
     {"check", "Compile the whole project against its stores.", command_check},
     {"test", "Run the tests beside the views, with no database.", command_test},
     {"fmt", "Lay out RVL files in the standard style.", command_fmt},
     {"lsp", "Be an editor's language server, on standard input and output.", command_lsp},
+    {"openapi", "Print the OpenAPI document, to commit or to generate clients from.", command_openapi},
     {"setup", "Print or run the SQL that lets the cache follow PostgreSQL.", command_setup},
     {"doctor", "Say which tables the cache follows, and how to fix the rest.", command_doctor},
     {"serve", "Answer requests over HTTP.", command_serve},
     {"token", "Make a token that the gateway accepts.", command_token},
 };
 
-static const char *help_text(Arena *arena) {
-    const char *text = "Shasta answers reports from views written in RVL.\n\n"
-                       "Usage:\n  shasta COMMAND [OPTION...]\n\nCommands:\n";
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        text = arena_printf(arena, "%s  %-9s%s\n", text, COMMANDS[i].name, COMMANDS[i].summary);
-    return arena_printf(arena,
-                        "%s\nExamples:\n"
-                        "  shasta check -p examples/ads\n"
-                        "  shasta query -p examples/ads -e 'SELECT device, clicks FROM keyword_stats' --root 1\n"
-                        "  shasta serve -p examples/ads --dev\n\n"
-                        "`shasta COMMAND --help` lists a command's options.\n",
-                        text);
-}
-
 static ExitStatus dispatch(char **arguments, Arena *arena) {
+    const CommandTable commands = {COMMANDS, G_N_ELEMENTS(COMMANDS)};
     const char *name = arguments[0];
     if (!name) {
-        fputs(help_text(arena), stderr);
+        fputs(manuals_help(commands, arena), stderr);
         return EXIT_USAGE;
     }
     if (strcmp(name, "help") == 0 && arguments[1] && *arguments[1] != '-')
         return dispatch((char *[]){arguments[1], arena_strdup(arena, "--help"), NULL}, arena);
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        const char *help = help_text(arena);
+        const char *help = manuals_help(commands, arena);
         return command_print(text_of(help));
     }
+    if (strcmp(name, "--complete") == 0)
+        return completion_print(commands, arguments + 1, arena);
+    if (strcmp(name, "--manuals") == 0 && arguments[1])
+        return manuals_write(commands, arguments[1], arena);
     NearestName nearest = {.wanted = name};
     for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
         if (strcmp(name, COMMANDS[i].name) == 0)

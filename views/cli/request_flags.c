@@ -14,10 +14,10 @@ static bool is_utf8(const Command *command, const char *what, const char *value)
     return false;
 }
 
-static bool values_are_utf8(const Command *command, const GOptionEntry *options, const RequestFlags *flags) {
+bool request_flags_are_utf8(const Command *command, const GOptionEntry *options) {
     for (; options->long_name; options++) {
         const char *what = arena_printf(command->arena, "--%s", options->long_name);
-        if (options->arg == G_OPTION_ARG_FILENAME && options->arg_data != &flags->request_file &&
+        if (options->arg == G_OPTION_ARG_FILENAME && strcmp(options->arg_description, "FILE") != 0 &&
             !is_utf8(command, what, *(char **)options->arg_data))
             return false;
         if (options->arg != G_OPTION_ARG_FILENAME_ARRAY)
@@ -67,8 +67,12 @@ bool request_flags_parse(Command *command, const GOptionEntry *own_options, cons
         {"limit", 0, 0, one, &flags->limit, "At most this many rows", "N"},
         {"offset", 0, 0, one, &flags->offset, "Skip this many rows", "N"},
         {"totals", 0, 0, G_OPTION_ARG_NONE, &flags->totals, "Add the measures over all rows", NULL},
+        {"subtotals", 0, 0, G_OPTION_ARG_NONE, &flags->subtotals, "Add a row for each level of the dimensions", NULL},
+        {"compare", 0, 0, one, &flags->compare, "Add the measures of an earlier period", "COL,SHIFT"},
+        {"top", 0, 0, one, &flags->top, "Keep the N best values, and merge the rest", "COL,BY,N[,OTHER]"},
+        {"fill", 0, 0, one, &flags->fill, "Add a row for each period that has none", "COL[,FROM[,TO]]"},
         {"time-zone", 0, 0, one, &flags->time_zone, "An IANA name (default UTC)", "ZONE"},
-        {"week-start", 0, 0, one, &flags->week_start, "monday (default) or sunday", "DAY"},
+        {"week-start", 0, 0, one, &flags->week_start, "The default is monday", "monday|sunday"},
         {"numbers", 0, 0, one, &flags->numbers, "string puts every INT and DECIMAL in quotes in JSON", "string"},
         {"request", 0, 0, one, &flags->request_file, "Start from a JSON request; - is standard input", "FILE"},
         {0},
@@ -80,7 +84,7 @@ bool request_flags_parse(Command *command, const GOptionEntry *own_options, cons
         command_misused(command, "name a view, or give a query with -e%s", flags->query ? ", but not both" : "");
         return false;
     }
-    return values_are_utf8(command, options, flags) && params_are_well_formed(command, flags->params) &&
+    return request_flags_are_utf8(command, options) && params_are_well_formed(command, flags->params) &&
            is_count(command, "--limit", flags->limit) && is_count(command, "--offset", flags->offset);
 }
 
@@ -109,6 +113,19 @@ static void put_names(Arena *arena, Datum *fields, const char *key, char **value
 static void put_scalar(Arena *arena, Datum *fields, const char *key, DatumKind kind, const char *text) {
     if (text)
         datum_put(arena, fields, key, datum_new(arena, kind, text));
+}
+
+/* "day,1 month" gives a member for each key. The last takes any further commas, and an empty piece is left out. */
+static void put_object(Arena *arena, Datum *fields, const char *key, const char *text, const char *member_keys) {
+    if (!text)
+        return;
+    g_auto(GStrv) keys = g_strsplit(member_keys, ",", -1);
+    g_auto(GStrv) pieces = g_strsplit(text, ",", (int)g_strv_length(keys));
+    Datum *object = datum_new(arena, DATUM_DICT, NULL);
+    for (size_t i = 0; pieces[i]; i++)
+        if (*g_strstrip(pieces[i]))
+            put_scalar(arena, object, arena_strdup(arena, keys[i]), DATUM_TEXT, arena_strdup(arena, pieces[i]));
+    datum_put(arena, fields, key, object);
 }
 
 /* Either flag replaces whatever the request file says of roots. */
@@ -148,9 +165,17 @@ static bool put_flags(Arena *arena, Datum *fields, const RequestFlags *flags, co
     put_scalar(arena, fields, "limit", DATUM_TEXT, flags->limit);
     put_scalar(arena, fields, "offset", DATUM_TEXT, flags->offset);
     put_scalar(arena, fields, "totals", DATUM_BOOL, flags->totals ? "true" : NULL);
+    put_scalar(arena, fields, "subtotals", DATUM_BOOL, flags->subtotals ? "true" : NULL);
+    put_object(arena, fields, "compare", flags->compare, "column,shift");
+    put_object(arena, fields, "top", flags->top, "column,by,n,other");
+    put_object(arena, fields, "fill", flags->fill, "column,from,to");
     put_scalar(arena, fields, "time_zone", DATUM_TEXT, flags->time_zone);
     put_scalar(arena, fields, "week_start", DATUM_TEXT, flags->week_start);
     put_scalar(arena, fields, "numbers", DATUM_TEXT, flags->numbers);
+    if (flags->defaults && !datum_member(fields, "root") && !datum_member(fields, "all_roots"))
+        put_roots(arena, fields, flags->defaults);
+    if (flags->defaults && !datum_member(fields, "time_zone"))
+        put_scalar(arena, fields, "time_zone", DATUM_TEXT, flags->defaults->time_zone);
     return put_params(arena, fields, flags->params, view, error);
 }
 

@@ -142,7 +142,7 @@ ExitStatus command_token(Command *command) {
         {"root", 0, 0, many, &flags.roots, "Allow this tenant's rows; may be repeated", "ID"},
         {"all-roots", 0, 0, G_OPTION_ARG_NONE, &flags.all_roots, "Allow every tenant's rows", NULL},
         {"metrics", 0, 0, G_OPTION_ARG_NONE, &flags.is_for_metrics, "Allow /metrics, and no view", NULL},
-        {"view", 0, 0, many, &flags.views, "Allow only this view; may be repeated", "NAME"},
+        {"view", 0, 0, many, &flags.views, "Allow only this view; may be repeated", "VIEW"},
         {"param", 0, 0, many, &flags.params, "Fix a parameter; a list or a DICT is JSON", "NAME=VALUE"},
         {"explain", 0, 0, G_OPTION_ARG_NONE, &flags.explains, "Allow plans and SQL, which reveal the model", NULL},
         {"subject", 0, 0, one, &flags.subject, "Whom the token is for", "TEXT"},

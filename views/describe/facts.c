@@ -8,13 +8,13 @@
 
 enum { MOST_LOOKS = 5 };
 
-static bool look(Session *session, const Grant *grant, OutlineList *outlines, Error *error) {
+typedef LIST(const AstView *) ViewList;
+
+static bool look(Session *session, ViewList views, OutlineList *outlines, Error *error) {
     Coordinator *coordinator = session->coordinator;
     session->scans_everything = true;
     *outlines = (OutlineList){0};
-    LIST_EACH(view, coordinator->project.views) {
-        if (!view->is_main || !grant_shows_view(grant, &coordinator->project, view))
-            continue;
+    LIST_EACH(view, views) {
         const Outline *outline = outline_of(coordinator->model, &session->catalog, view, session->arena, error);
         if (!outline || !may_go_on(session->errand->cancelled, error))
             return false;
@@ -23,15 +23,15 @@ static bool look(Session *session, const Grant *grant, OutlineList *outlines, Er
     return !reading_was_stale(session->reading, error);
 }
 
-bool facts_of_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, OutlineList *outlines,
-                    Error *error) {
+static bool outline_all(Coordinator *coordinator, ViewList views, Errand *errand, Arena *arena, OutlineList *outlines,
+                        Error *error) {
     ReadingTerms *terms = ARENA_NEW(arena, ReadingTerms);
     *terms = (ReadingTerms){.asked_at = g_get_monotonic_time(), .cancelled = errand->cancelled};
     for (int attempt = 1; attempt <= MOST_LOOKS; attempt++) {
         Session *session = session_begin(coordinator, arena_new());
         session->errand = errand;
         reading_set_terms(session->reading, terms);
-        if (look(session, grant, outlines, error)) {
+        if (look(session, views, outlines, error)) {
             arena_adopt(arena, session->arena);
             return true;
         }
@@ -40,6 +40,22 @@ bool facts_of_views(Coordinator *coordinator, const Grant *grant, Errand *errand
             break;
     }
     return false;
+}
+
+bool facts_of_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, OutlineList *outlines,
+                    Error *error) {
+    ViewList shown = {0};
+    LIST_EACH(view, coordinator->project.views)
+        if (view->is_main && grant_shows_view(grant, &coordinator->project, view))
+            LIST_PUSH(arena, shown, view);
+    return outline_all(coordinator, shown, errand, arena, outlines, error);
+}
+
+const Outline *facts_of_view(Coordinator *coordinator, const AstView *view, Errand *errand, Arena *arena,
+                             Error *error) {
+    OutlineList outlines;
+    return outline_all(coordinator, (ViewList){&view, 1, 1}, errand, arena, &outlines, error) ? outlines.items[0]
+                                                                                              : NULL;
 }
 
 bool facts_is_pinned(const Grant *grant, const AstParam *param) {
@@ -133,6 +149,12 @@ json_t *facts_type(Type type) {
 static int add_bytes(const char *bytes, size_t length, void *buffer) {
     buffer_add_text(buffer, (Text){bytes, length});
     return 0;
+}
+
+const char *facts_spell(const json_t *value, Arena *arena) {
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
+    arena_on_free(arena, free, text);
+    return text;
 }
 
 void facts_write(json_t *document, Buffer *buffer) {

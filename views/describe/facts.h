@@ -11,6 +11,8 @@ typedef LIST(const Outline *) OutlineList;
 /* In the project's order. */
 bool facts_of_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, OutlineList *outlines,
                     Error *error);
+/* It need not be a main. */
+const Outline *facts_of_view(Coordinator *coordinator, const AstView *view, Errand *errand, Arena *arena, Error *error);
 
 /* Whether the token gives the value, so that the caller cannot. */
 bool facts_is_pinned(const Grant *grant, const AstParam *param);
@@ -24,5 +26,7 @@ const char *const *facts_grains(Type type);
 /* "decimal" */
 json_t *facts_type(Type type);
 
+/* As JSON, for a message. */
+const char *facts_spell(const json_t *value, Arena *arena);
 /* Takes the document. */
 void facts_write(json_t *document, Buffer *buffer);

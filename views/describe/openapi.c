@@ -2,6 +2,7 @@
 #include "base/cancellation.h"
 #include "views/describe/schemas.h"
 #include "views/describe/templates.h"
+#include "views/describe/views.h"
 
 /* Follows a list of keys that ends with NULL. */
 static json_t *find(json_t *json, const char *const *keys) {
@@ -135,6 +136,7 @@ bool describe_openapi(Coordinator *coordinator, const Grant *grant, Errand *erra
         json_decref(template);
     }
     add_errors(document);
+    json_object_set_new(document, "x-views", views_list(outlines, grant));
     facts_write(document, buffer);
     throttle_end(&throttle);
     return may_go_on(errand->cancelled, error);

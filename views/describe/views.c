@@ -1,5 +1,5 @@
 /* GET /v1/views. The schema "View" in api.json says what each field means. */
-#include "views/describe/facts.h"
+#include "views/describe/views.h"
 
 static json_t *list_params(const AstView *view, const Grant *grant) {
     static const char *const kinds[] = {[AST_PARAM_SCALAR] = "scalar",
@@ -67,14 +67,18 @@ static json_t *describe_view(const Outline *outline, const Grant *grant) {
                      list_outputs(outline));
 }
 
+json_t *views_list(OutlineList outlines, const Grant *grant) {
+    json_t *views = json_array();
+    LIST_EACH(outline, outlines)
+        json_array_append_new(views, describe_view(outline, grant));
+    return views;
+}
+
 bool describe_views(Coordinator *coordinator, const Grant *grant, Errand *errand, Arena *arena, Buffer *buffer,
                     Error *error) {
     OutlineList outlines;
     if (!facts_of_views(coordinator, grant, errand, arena, &outlines, error))
         return false;
-    json_t *views = json_array();
-    LIST_EACH(outline, outlines)
-        json_array_append_new(views, describe_view(outline, grant));
-    facts_write(json_pack("{so}", "views", views), buffer);
+    facts_write(json_pack("{so}", "views", views_list(outlines, grant)), buffer);
     return true;
 }

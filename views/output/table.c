@@ -9,6 +9,7 @@
  *     (2 rows)
  */
 #include "views/output/output.h"
+#include "views/output/width.h"
 
 /* A longer cell is written whole, but does not widen its column for every other row. */
 enum { GUTTER = 2, WIDEST_COLUMN = 100 };
@@ -22,15 +23,6 @@ typedef struct {
     size_t owed_spaces; /* written only if something follows on the line */
     bool is_measuring;
 } Layout;
-
-static size_t display_width(Text text) {
-    size_t width = 0;
-    for (size_t at = 0; at < text.length; at = g_utf8_next_char(text.bytes + at) - text.bytes) {
-        gunichar character = g_utf8_get_char(text.bytes + at);
-        width += character < 0x80 ? 1 : g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
-    }
-    return width;
-}
 
 /* Takes what is in `layout->cell`. */
 static void place_cell(Layout *layout, size_t column) {

@@ -1,5 +1,7 @@
 #include "tablecache/stores/csv/input.h"
 
+#include "base/activity.h"
+
 #include <errno.h>
 #include <glib.h>
 #include <unistd.h>
@@ -82,7 +84,8 @@ static InputEnd decode(Input *input, Text *piece, size_t *used) {
 
 static InputEnd pump(Input *input, InputReceiver *receive, void *context, Error *error) {
     for (bool is_first = true; !input->is_at_end || input->raw_length; is_first = false) {
-        if (!fill(input, error))
+        Activity activity = {ACTIVITY_READING_BYTES, input->file->name, input->offset, input->file->size};
+        if (!activity_report(activity, error) || !fill(input, error))
             return INPUT_FAILED;
         size_t used = input->raw_length;
         if (receive) {

@@ -2,6 +2,8 @@
  * within the tick, it could be rewritten at the same size and leave no trace. Until then each check hashes it. */
 #include "tablecache/stores/csv/watch.h"
 
+#include "base/activity.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -101,6 +103,9 @@ static bool refresh(CsvWatch *watch, CsvFile *file, Error *error) {
             return true;
         Error fault = {0};
         CsvSurvey *survey = survey_again(watch, file, &fault);
+        /* One that was called off may have taken that for a fault of the file. */
+        if (!survey && !activity_report((Activity){0}, error))
+            return false;
         if (fstat(file->descriptor, &after) == 0 &&
             (is_unwritten(&before, &after) || (attempt == ATTEMPTS && has_only_grown(file, survey, &after)))) {
             if (survey) {

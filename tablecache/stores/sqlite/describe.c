@@ -1,5 +1,6 @@
 #include "tablecache/stores/sqlite/table.h"
 
+#include "base/activity.h"
 #include "base/names.h"
 
 enum { LONGEST_LISTING = 120 };
@@ -180,7 +181,12 @@ static bool infer_types(Description *description, Error *error) {
     sqlite3_stmt *rows = prepare(description, sqlite3_str_finish(sql), error);
     if (!rows)
         return false;
+    size_t seen = 0;
     for (bool may_widen = true; may_widen && sqlite3_step(rows) == SQLITE_ROW;) {
+        if (!activity_report_row(schema->name, ++seen, error)) {
+            sqlite3_finalize(rows);
+            return false;
+        }
         may_widen = false;
         for (size_t i = 0; i < untyped.count; i++) {
             StoredColumn *column = &schema->columns.items[untyped.items[i]];

@@ -1,4 +1,5 @@
 /* Reads a slice. The SELECT is laid out as: the loaded columns, the root column, the columns that name a row. */
+#include "base/activity.h"
 #include "tablecache/slice.h"
 #include "tablecache/stores/sqlite/table.h"
 
@@ -175,7 +176,9 @@ static void add_row(const Loader *loader) {
 
 static bool read_rows(const Loader *loader, Error *error) {
     const SliceLoad *load = loader->load;
-    while (sqlite3_step(loader->rows) == SQLITE_ROW) {
+    for (size_t seen = 1; sqlite3_step(loader->rows) == SQLITE_ROW; seen++) {
+        if (!activity_report_row(load->table->schema->name, seen, error))
+            return false;
         if (!load->root || loader->search == SEARCH_INTEGER) {
             add_row(loader);
             continue;

@@ -1,0 +1,21 @@
+/* What is made from the commands' own options: help, man pages and the shells' completion. */
+#pragma once
+
+#include "views/cli/command.h"
+
+typedef struct {
+    const char *name, *summary;
+    ExitStatus (*run)(Command *command);
+} CommandEntry;
+
+typedef struct {
+    const CommandEntry *items;
+    size_t count;
+} CommandTable;
+
+/* Runs the command only as far as its command_parse. */
+Manual manuals_of_command(const CommandEntry *entry, Arena *arena);
+/* `shasta --help` */
+const char *manuals_help(CommandTable commands, Arena *arena);
+/* `shasta --manuals DIR` writes shasta.1, and a page for each command. */
+ExitStatus manuals_write(CommandTable commands, const char *folder, Arena *arena);
