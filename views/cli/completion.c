@@ -25,14 +25,12 @@ static void offer(Completion *completion, const char *word, const char *meaning)
     buffer_add_byte(&completion->lines, '\n');
 }
 
-/* A file that does not parse leaves the declarations before it. */
+/* Errors are passed over, so that a file being edited does not hide the other views. */
 static AstProject read_project(const Completion *completion) {
     const char *folder = command_setting(completion->folder, "SHASTA_PROJECT", ".");
     if (g_str_has_prefix(folder, "~/"))
         folder = arena_printf(completion->arena, "%s%s", g_get_home_dir(), folder + 1);
-    AstProject project = {0};
-    rvl_parse_folder(completion->arena, folder, &project, &(Error){0});
-    return project;
+    return rvl_read_folder(completion->arena, folder, (UnsavedFileList){0}, &(Faults){.arena = completion->arena});
 }
 
 static void offer_mains(Completion *completion) {
