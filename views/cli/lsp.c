@@ -10,7 +10,8 @@ ExitStatus command_lsp(Command *command) {
         {"stdio", 0, 0, G_OPTION_ARG_NONE, &is_on_stdio, "Changes nothing; some editors pass it", NULL},
         {0},
     };
-    Syntax syntax = {.examples = "Example, as an editor's command:\n  shasta lsp\n", .options = {options}};
+    Syntax syntax = {.examples = "Example:\n  shasta lsp    # as the command that an editor starts\n",
+                     .options = {options}};
     if (!command_parse(command, &syntax))
         return EXIT_USAGE;
     if (!command->names_project)

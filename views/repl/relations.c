@@ -124,11 +124,14 @@ static bool find_relation(NamedRelationList all, const char *name, NamedRelation
             *found = relation;
         nearest_name_offer(&nearest, relation.name);
     }
-    if (found->name)
+    if (found->table || found->view)
         return true;
     error_set(error, ERROR_UNKNOWN_VIEW, "there is no table or view \"%s\"", name);
-    return nearest.best ? error_hint(error, "did you mean \"%s\"?", nearest.best)
-                        : error_hint(error, "\\tables and \\views list them");
+    if (nearest.best)
+        error_hint(error, "did you mean \"%s\"?", nearest.best);
+    else
+        error_hint(error, "\\tables and \\views list them");
+    return false;
 }
 
 bool relations_describe(Coordinator *coordinator, const char *name, Errand *errand, Arena *arena, Buffer *buffer,
