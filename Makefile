@@ -116,7 +116,7 @@ test-programs: all $(UNIT_TESTS) $(BENCH_PROGRAMS)
 
 # These two expect to run under scripts/with-postgres.
 run-tests: all unit-tests
-	SHASTA=$(BUILD)/shasta python3 tests/run.py
+	SHASTA=$(BUILD)/shasta python3 tests/run.py --slowest 10
 
 unit-tests: $(UNIT_TESTS)
 	@for test in $^; do log=$$($$test 2>&1) || { printf '%s\n' "$$log"; exit 1; }; echo "$$test passed"; done

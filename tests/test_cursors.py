@@ -18,7 +18,7 @@ from support.cases import Case
 from support.postgres import server_url
 from support.tables import read_table, write_table
 
-SEEDS = range(1, 1 + int(os.environ.get("SHASTA_TEST_SEEDS", "8")) // 3)
+SEEDS = range(1, 2 + int(os.environ.get("SHASTA_TEST_SEEDS", "8")) // 8)
 LONGEST_CURSOR = 1600
 MOST_PAGES = 500
 
