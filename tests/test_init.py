@@ -75,6 +75,9 @@ class InitCase(unittest.TestCase):
             self.assertIn(line, self.said)
             self.assertIn(line, " ".join(self.model.replace("\n--", "").split()))
 
+    def sums(self):
+        return [line.split(" AGGREGATE")[0].strip() for line in self.model.splitlines() if "AGGREGATE SUM" in line]
+
     def assert_checks(self):
         done = shasta("check", "-p", self.folder)
         self.assertEqual(done.returncode, 0, done.stderr)
@@ -204,8 +207,8 @@ class Guesses(InitCase):
             "column tenants.api_key: it looks like a secret",
             "the sum of charge.amount",
         )
-        sums = [line.split(" AGGREGATE")[0].strip() for line in self.model.splitlines() if "AGGREGATE SUM" in line]
-        self.assertEqual(sums, ["price * quantity", "quantity", "total"])
+        self.assertNotIn("--via reply", self.said)  # it would be refused
+        self.assertEqual(self.sums(), ["price * quantity", "quantity", "total"])
         self.assertRegex(self.model, r"table tenants from \w+\.tenants root id ")
         self.assertNotIn("address_report", self.model)
         self.assert_report(

@@ -188,6 +188,7 @@ static void repeat_until_settled(const Draft *draft, bool step(const Draft *, Dr
 static const char *explain_unplaced(Arena *arena, const DraftTable *table) {
     StringList options = {0};
     const char *reason = NULL;
+    bool has_usable_path = false;
     LIST_EACH(link, table->links) {
         if (!is_path(table, link))
             continue;
@@ -196,6 +197,7 @@ static const char *explain_unplaced(Arena *arena, const DraftTable *table) {
             LIST_PUSH(arena, options,
                       arena_printf(arena, "--via %s",
                                    spell_for_shell(arena, arena_printf(arena, "%s.%s", table->label, column))));
+        has_usable_path |= !obstacle(link);
         if (!obstacle(link))
             reason = doubt(table, link);
         else if (!reason)
@@ -204,7 +206,7 @@ static const char *explain_unplaced(Arena *arena, const DraftTable *table) {
     if (!reason)
         return arena_printf(arena, "it has no path to a tenant; if all may see it, use --global %s",
                             spell_for_shell(arena, table->label));
-    return options.count ? arena_printf(arena, "%s; use %s", reason, sql_joined(arena, options, " or ")) : reason;
+    return has_usable_path ? arena_printf(arena, "%s; use %s", reason, sql_joined(arena, options, " or ")) : reason;
 }
 
 static bool place_under_root(Draft *draft, Error *error) {
