@@ -4,6 +4,7 @@ import contextlib
 import csv
 import gzip
 import io
+import re
 import shlex
 import sqlite3
 import unittest
@@ -226,6 +227,24 @@ class Guesses(InitCase):
         self.assertIn('did you mean "tenant_id"', self.refusal(url, "--root", "tenantid"))
         self.assertIn("names no foreign key", self.refusal(url, "--root", "tenant_id", "--via", "note.id"))
         self.assertIn("has no root", self.refusal(url, "--root", "tenant_id", "--via", "reply.note_id"))
+
+    def test_secrets_with_plain_names(self):
+        script = """
+            CREATE TABLE users (id INT PRIMARY KEY, secretary TEXT, tokens INT, date_key INT,
+              clientsecret TEXT, token2 TEXT, mfa_seed TEXT, stripe_key TEXT, slack_webhook_url TEXT);
+            CREATE TABLE api_keys (id INT PRIMARY KEY, name TEXT, key TEXT);
+            CREATE TABLE authtoken_token (key TEXT PRIMARY KEY, user_id INT REFERENCES users);
+            CREATE TABLE secrets (name TEXT, value TEXT);
+            CREATE TABLE invitations (email TEXT, code TEXT);
+            CREATE TABLE sessions (id TEXT PRIMARY KEY, user_id INT REFERENCES users, payload TEXT);
+            CREATE TABLE web_sessions (id TEXT PRIMARY KEY, browser TEXT);
+            CREATE TABLE settings (key TEXT, value TEXT);
+            INSERT INTO sessions VALUES ('a', 1, ''), ('b', 1, '');"""
+        self.init(sqlite_file(self.home, script))
+        hidden = """api_keys.key authtoken_token.key invitations.code secrets.value sessions.id sessions.payload
+                    users.clientsecret users.token2 users.mfa_seed users.stripe_key users.slack_webhook_url"""
+        self.assertEqual(re.findall(r"column (\S+): it looks like a secret", self.said), hidden.split())
+        self.assert_report("sessions_report -c user_id,session_count", [[1, 2]])
 
     def check_odd_names(self, url):
         self.init(url)

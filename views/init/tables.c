@@ -2,15 +2,43 @@
 #include "views/init/rows.h"
 #include "views/init/words.h"
 
-static bool looks_secret(const char *words) {
+static bool names_secret(const char *words) {
     static const char secrets[] =
         "pass pw pwd secret secrets token salt hash hashed digest encrypted ciphertext credential credentials otp totp "
         "pin cvv cvc ssn iban jwt cookie nonce apikey api_key api_keys access_key private_key secretkey privatekey "
         "signing_key encryption_key license_key auth_key session_key session_data accesstoken authtoken refreshtoken "
         "card_number card_no cc_number credit_card account_number social_security recovery_code recovery_codes "
-        "backup_codes reset_code auth_code verification_code security_code security_answer connection_string";
-    return words_have(words, secrets) || strstr(words, "passw") || strstr(words, "passphrase") ||
-           strstr(words, "passcode");
+        "backup_codes reset_code auth_code verification_code security_code security_answer connection_string "
+        "activation_key activation_code confirmation_key confirmation_code reset_key recovery_key invite_code "
+        "invitation_code access_code authorization_code login_code mfa_seed mfa_key mfa_code two_factor_code "
+        "two_factor_key app_key client_key consumer_key master_key shared_key write_key ssh_key stripe_key "
+        "webhook_key webhook_url database_url dsn";
+    return words_have(words, secrets) ||
+           g_regex_match_simple("pass(w|phrase|code)|(secret|token|apikey|pwd|hashedpw)[0-9]*(_|$)", words, 0, 0);
+}
+
+/* A login's id is its cookie. A visit, as web analytics keep them, neither expires nor holds state. */
+static bool holds_logins(Arena *arena, const DraftTable *table, const char *noun) {
+    if (!words_end_with(noun, "session"))
+        return false;
+    LIST_EACH(column, table->schema->columns)
+        if (words_have(words_of(arena, column.name), "expire expires expiry expiration data payload"))
+            return true;
+    return false;
+}
+
+/* In a table of secrets, such as api_keys, the secret itself has a plain name. */
+static bool looks_secret(Arena *arena, const DraftTable *table, const DraftColumn *column) {
+    if (column->type == TYPE_BOOL || type_is_time(column->type))
+        return false;
+    if (names_secret(column->words))
+        return true;
+    const char *noun = words_noun(arena, words_of(arena, table->listed.name));
+    if (words_are(column->words, "key value code data payload") &&
+        words_end_with(noun, "key apikey token authtoken secret credential password reset otp invitation invite"))
+        return true;
+    return column->type == TYPE_TEXT && words_are(column->words, "id sid session_id key data payload sess") &&
+           holds_logins(arena, table, noun);
 }
 
 static bool is_listed(StringList names, const char *wanted) {
@@ -30,8 +58,7 @@ static void add_column(Draft *draft, DraftTable *table, const StoredColumn *stor
                           .words = words_of(draft->arena, stored->name),
                           .type = stored->type == TYPE_NULL ? TYPE_TEXT : stored->type,
                           .is_required = is_listed(table->listed.required, stored->name)};
-    bool may_hold_secret = column.type != TYPE_BOOL && !type_is_time(column.type);
-    if (may_hold_secret && looks_secret(column.words))
+    if (looks_secret(draft->arena, table, &column))
         hide(&column, "looks like a secret");
     else if (is_listed(table->listed.binary, column.name) && !has_index(table->key, table->columns.count))
         hide(&column, "holds binary data");
