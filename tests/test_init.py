@@ -246,6 +246,20 @@ class Guesses(InitCase):
         self.assertEqual(re.findall(r"column (\S+): it looks like a secret", self.said), hidden.split())
         self.assert_report("sessions_report -c user_id,session_count", [[1, 2]])
 
+    def test_sums_that_would_be_wrong(self):
+        script = """
+            CREATE TABLE orgs (id INT PRIMARY KEY, currency TEXT);
+            CREATE TABLE orders (order_id INT PRIMARY KEY, org_id INT REFERENCES orgs, order_amount INT);
+            CREATE TABLE items (order_id INT NOT NULL REFERENCES orders, order_total INT, line_total INT);
+            CREATE TABLE invoices (id INT PRIMARY KEY, org_id INT REFERENCES orgs, currency TEXT);
+            CREATE TABLE lines (invoice_id INT NOT NULL REFERENCES invoices, amount INT, price INT, quantity INT);"""
+        url = sqlite_file(self.home, script)
+        self.init(url, "--root", "org_id")
+        self.assertEqual(self.sums(), ["line_total", "quantity", "order_amount"])
+        self.assert_left_out("the sum of items.order_total: it may repeat", "the sum of lines.amount")
+        self.init(url)
+        self.assertEqual(self.sums(), ["quantity"])
+
     def check_odd_names(self, url):
         self.init(url)
         self.assert_report(

@@ -31,8 +31,30 @@ static bool has_time(const DraftTable *table) {
     return has_column(table, words_end_with, "date day week month year");
 }
 
+/* A line is in its invoice's currency, and that in its account's. A tenant's own is the same throughout its reports. */
+static bool names_currency(const DraftTable *table, int keys_away) {
+    LIST_EACH(link, table->links) {
+        bool is_to_tenant = link->columns.count == 1 && *link->columns.items == table->root_column;
+        if (keys_away && !is_to_tenant && names_currency(link->parent, keys_away - 1))
+            return true;
+    }
+    return has_column(table, words_have, "currency ccy");
+}
+
 static bool is_in_one_currency(const DraftTable *table) {
-    return !has_column(table, words_have, "currency ccy");
+    return !names_currency(table, 2);
+}
+
+/* As order_total does beside order_id, on each line of the order. */
+static bool repeats_parent(Arena *arena, const DraftTable *table, const char *words) {
+    LIST_EACH(column, table->columns) {
+        const char *parent = words_without_last(arena, column.words, "id key no number uuid");
+        bool is_own = (table->key.count == 1 && *table->key.items == column_index) ||
+                      words_end_with(words_noun(arena, table->name), parent);
+        if (parent != column.words && !is_own && g_str_has_prefix(words, arena_printf(arena, "%s_", parent)))
+            return true;
+    }
+    return false;
 }
 
 static bool is_catalogue(const DraftTable *table) {
@@ -89,7 +111,9 @@ static void add_gross_amount(Arena *arena, DraftTable *table, StringList *taken)
 static void explain_missing_sum(Draft *draft, DraftTable *table, size_t position) {
     DraftColumn *column = &table->columns.items[position];
     const char *why_text = table->schema->columns.items[position].why_text;
-    if (type_is_number(column->type))
+    if (type_is_number(column->type) && repeats_parent(draft->arena, table, column->words))
+        column->why_not_summed = "it may repeat on each row of one parent";
+    else if (type_is_number(column->type))
         column->why_not_summed = "it may be a price, a level or in several units";
     else if (column->type == TYPE_TEXT)
         column->why_not_summed = "it is read as text";
@@ -115,7 +139,7 @@ static void guess_measures(Draft *draft, DraftTable *table) {
             explain_missing_sum(draft, table, column_index);
         if (!is_plain_number(table, column_index))
             continue;
-        if (adds_up(table, column.words, stem)) {
+        if (adds_up(table, column.words, stem) && !repeats_parent(arena, table, column.words)) {
             table->columns.items[column_index].use = USE_SUM;
             LIST_PUSH(
                 arena, table->measures,
