@@ -13,11 +13,13 @@ table city from s.city global;
 """
 FILES = {
     "tables.rvl": TABLES,
-    "sale.csv": "shop,city,amount\n1,Bern,2.5\n",
+    "sale.csv": "shop,city,amount,item\n1,Bern,2.5,tea\n",
     "named.csv": "name,city\na,Bern\n",
     "city.csv": "city,country\nBern,CH\n",
 }
 CHOSEN = "(c COLUMN IN ({})) = SELECT $c AS chosen FROM city;"
+SPLIT = "(c COLUMN IN ({}) = city) = SELECT amount, $c FROM sale;"
+SPLITS = ': dimension "city" is new, and may split the rows of a request that names no columns'
 OUTPUT = " {{ output o = SELECT {}; return city; }}"
 EITHER = "(p BOOL) = if ($p) {{ {} }} else {{ {} }};"
 
@@ -41,10 +43,12 @@ BREAKS = [
         " = SELECT 1 AGGREGATE SUM AS n FROM city;",
         ': column "n" was a dimension, and is now a measure',
     ),
+    (" = SELECT amount FROM sale;", " = SELECT amount, city FROM sale;", SPLITS),
+    (" = SELECT amount FROM sale;", SPLIT.format("city, shop"), SPLITS),
     (
-        " = SELECT amount FROM sale;",
-        " = SELECT amount, city FROM sale;",
-        ': dimension "city" is new, and may split the rows of a request that names no columns',
+        "(p BOOL) = SELECT amount FROM sale;",
+        EITHER.format("SELECT amount FROM sale", "SELECT amount, city FROM sale"),
+        SPLITS,
     ),
     (
         "(p BOOL) = city;",
@@ -67,11 +71,16 @@ BREAKS = [
         " now needs a root with some parameters",
     ),
     (" = SELECT city FROM sale;", " = SELECT city FROM named;", ": the root was int, and is now text"),
+    (
+        " = SELECT city FROM sale;",
+        " = SELECT city FROM city;",
+        " no longer has a root, so every tenant gets the same rows",
+    ),
 ]
 HARMLESS = [
     (None, "(p INT) = sale;"),
     (" = SELECT city FROM sale;", " = SELECT city, amount FROM sale;"),
-    (" = SELECT city FROM sale;", " = SELECT city FROM city;"),
+    (SPLIT.format("city, shop"), SPLIT.format("city, shop, item")),
     (" = city;", "(p INT = 1) = city;"),
     (" = city;", OUTPUT.format("1 AS a")),
     ("(p INT, q DATE) = city;", "(Q DATE, p INT = 1) = city;"),

@@ -8,6 +8,7 @@ typedef struct {
     Arena *arena;
     const char *subject; /* `view "sales"` */
     StringList *breaks;
+    json_t *old_params, *new_params;
 } Review;
 
 __attribute__((format(printf, 2, 3))) static void report(const Review *review, const char *format, ...) {
@@ -50,8 +51,11 @@ static json_t *find_named(json_t *array, const char *name, NameUse use) {
 }
 
 static void compare_roots(const Review *review, json_t *old, json_t *new) {
-    if (json_is_null(new))
+    if (json_is_null(new)) {
+        if (!json_is_null(old))
+            report(review, " no longer has a root, so every tenant gets the same rows");
         return;
+    }
     if (is_set(new, "required") && !is_set(old, "required"))
         report(review, " now needs a root");
     else if (json_is_null(old))
@@ -104,8 +108,8 @@ static void compare_param(const Review *review, json_t *old, json_t *new) {
     }
 }
 
-static void compare_params(const Review *review, json_t *olds, json_t *news) {
-    json_t *param = NULL;
+static void compare_params(const Review *review) {
+    json_t *olds = review->old_params, *news = review->new_params, *param = NULL;
     size_t i = 0;
     json_array_foreach(olds, i, param) {
         json_t *new = find_named(news, text_at(param, "name"), SENT);
@@ -165,6 +169,19 @@ static void compare_order(const Review *review, json_t *olds, json_t *news) {
     }
 }
 
+/* No caller of today gets the column that a parameter has just begun to offer, unless that is its default. */
+static bool is_new_choice(const Review *review, const char *name) {
+    json_t *param = NULL;
+    size_t i = 0;
+    json_array_foreach(review->new_params, i, param) {
+        json_t *old = find_named(review->old_params, text_at(param, "name"), SENT);
+        if (find_named(json_object_get(param, "choices"), name, SENT) &&
+            !find_named(json_object_get(old, "choices"), name, SENT) && !names_match(text_at(param, "default"), name))
+            return true;
+    }
+    return false;
+}
+
 static void compare_dimensions(const Review *review, json_t *olds, json_t *news) {
     json_t *column = NULL;
     size_t i = 0;
@@ -173,8 +190,8 @@ static void compare_dimensions(const Review *review, json_t *olds, json_t *news)
         has_measure |= strcmp(text_at(column, "kind"), "measure") == 0;
     }
     json_array_foreach(news, i, column) {
-        if (has_measure && strcmp(text_at(column, "kind"), "dimension") == 0 && !is_set(column, "conditional") &&
-            !find_column(olds, column))
+        if (has_measure && strcmp(text_at(column, "kind"), "dimension") == 0 && !find_column(olds, column) &&
+            !(is_set(column, "conditional") && is_new_choice(review, text_at(column, "name"))))
             report(review, ": dimension \"%s\" is new, and may split the rows of a request that names no columns",
                    text_at(column, "name"));
     }
@@ -196,7 +213,7 @@ static void compare_view(const Review *review, json_t *old, json_t *new) {
         return;
     }
     compare_roots(review, json_object_get(old, "root"), json_object_get(new, "root"));
-    compare_params(review, json_object_get(old, "params"), json_object_get(new, "params"));
+    compare_params(review);
     compare_columns(review, old, new);
     json_t *output = NULL;
     size_t i = 0;
@@ -222,10 +239,12 @@ bool breaks_find(Coordinator *coordinator, const char *path, Arena *arena, Strin
     size_t i = 0;
     json_array_foreach(olds, i, old) {
         const char *name = text_at(old, "name");
-        Review review = {arena, arena_printf(arena, "view \"%s\"", name), breaks};
+        json_t *new = find_named(news, name, SENT);
+        Review review = {arena, arena_printf(arena, "view \"%s\"", name), breaks, json_object_get(old, "params"),
+                         json_object_get(new, "params")};
         /* One that was broken had no callers. */
         if (!is_set(old, "broken"))
-            compare_view(&review, old, find_named(news, name, SENT));
+            compare_view(&review, old, new);
     }
     return true;
 }
