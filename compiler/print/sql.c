@@ -278,7 +278,7 @@ static const char *statement(SqlWriter *writer, const Plan *plan, const Result *
     Select select = select_of(writer, plan);
     g_hash_table_destroy(writer->nodes);
     if (writer->terms.unspelt) {
-        error_set(error, ERROR_MODEL, "PostgreSQL cannot compute function \"%s\" exactly, so this query has no SQL",
+        error_set(error, ERROR_REQUEST, "PostgreSQL cannot compute function \"%s\" exactly, so this query has no SQL",
                   writer->terms.unspelt->name);
         error_hint(error, "The query still runs; \"shasta explain\" shows the SQL for the rest of it.");
         return NULL;
