@@ -54,6 +54,8 @@ static bool write_sql(Exchange *exchange, Call *call, Explanation *explanation, 
     }
     if (explanation->sql)
         return true;
+    if (exchange->gateway->options.keys)
+        coordinator_hide_files(exchange->coordinator, error);
     explanation->why_no_sql = arena_strdup(exchange->arena, error->message);
     error->excerpt[0] = '\0';
     return error->code == ERROR_REQUEST || error->code == ERROR_TOO_LARGE;
