@@ -25,7 +25,7 @@ StringList vocabulary_functions(Arena *arena) {
     static const char *const special[] = {
         "coalesce",  "nullif",    "date_trunc", "extract",          "cardinality",       "concat_ws",
         "date_diff", "age_years", "age_months", "make_timestamptz", "json_extract_path", "json_extract_path_text",
-        "date_bin"};
+        "date_bin",  "date_part"};
     StringList names = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(special); i++)
         add_once(arena, &names, special[i]);

@@ -1,10 +1,10 @@
 #include "views/repl/relations.h"
 
 #include "base/names.h"
+#include "rvl/editing.h"
 #include "rvl/parse.h"
 #include "views/describe/facts.h"
 #include "views/repl/grid.h"
-#include "views/repl/words.h"
 
 NamedRelationList relations_of(const AstProject *project, Arena *arena) {
     NamedRelationList all = {0};
@@ -17,7 +17,7 @@ NamedRelationList relations_of(const AstProject *project, Arena *arena) {
 
 static const Outline *outline_table(Coordinator *coordinator, const char *name, Errand *errand, Arena *arena,
                                     Error *error) {
-    const char *text = arena_printf(arena, "SELECT * FROM %s", words_spell(name, arena));
+    const char *text = arena_printf(arena, "SELECT * FROM %s", rvl_written_name(arena, name));
     Call call;
     if (!call_read(&(Datum){.kind = DATUM_DICT}, arena, &call, error))
         return NULL;

@@ -1,10 +1,10 @@
 #include "views/repl/words.h"
 
 #include "base/activity.h"
-#include "base/functions/function.h"
 #include "base/names.h"
+#include "compiler/vocabulary.h"
+#include "rvl/editing.h"
 #include "rvl/keywords.h"
-#include "rvl/parse.h"
 #include "rvl/script.h"
 #include "views/output/escape.h"
 #include "views/repl/relations.h"
@@ -12,15 +12,6 @@
 /* A CSV file's types, or an untyped SQLite table's, come from reading all of it. For a larger one, Tab waits until a
  * query has done so. */
 enum { MOST_BYTES_TO_READ = 8 << 20, MOST_ROWS_TO_READ = 200000 };
-
-const char *words_spell(const char *name, Arena *arena) {
-    const AstExpr *bare = rvl_parse_expression(arena, "", text_of(name), &(Error){0});
-    if (bare && bare->kind == AST_NAME && names_equal(bare->name.text, name))
-        return name;
-    g_autoptr(GString) quoted = g_string_new(name);
-    g_string_replace(quoted, "\"", "\"\"", 0);
-    return arena_printf(arena, "\"%s\"", quoted->str);
-}
 
 size_t words_start(const char *line, size_t cursor) {
     size_t start = 0;
@@ -50,7 +41,7 @@ void words_add_relations(Words *words, const AstProject *project, bool only_main
     NamedRelationList all = relations_of(project, words->arena);
     LIST_EACH(relation, all)
         if (!only_mains || (relation.view && relation.view->is_main))
-            words_add(words, words_spell(relation.name, words->arena));
+            words_add(words, rvl_written_name(words->arena, relation.name));
 }
 
 static bool has_refused;
@@ -71,7 +62,7 @@ static bool add_columns_of(Words *words, Coordinator *coordinator, NamedRelation
     activity_watch(NULL);
     if (outline && outline->results.count)
         LIST_EACH(known, outline->results.items[0].columns)
-            words_add(words, words_spell(known.column.name, words->arena));
+            words_add(words, rvl_written_name(words->arena, known.column.name));
     return outline || error.code != ERROR_STORE_UNREACHABLE;
 }
 
@@ -94,11 +85,9 @@ void words_add_language(Words *words) {
         g_autofree char *upper = g_ascii_strup(keyword, -1);
         words_add(words, g_ascii_islower(*words->typed) ? keyword : arena_strdup(words->arena, upper));
     }
-    size_t count = 0;
-    const Function *const *functions = function_catalog(&count);
-    for (size_t i = 0; i < count; i++)
-        if (g_ascii_isalpha(*functions[i]->name))
-            words_add(words, functions[i]->name);
+    StringList functions = vocabulary_functions(words->arena);
+    LIST_EACH(function, functions)
+        words_add(words, function);
 }
 
 static int compare_words(const void *a, const void *b) {

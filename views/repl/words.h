@@ -10,8 +10,6 @@ typedef struct {
     StringList found; /* sorted, once words_finish has run */
 } Words;
 
-/* The name as RVL needs it, in quotes if it is no plain word. */
-const char *words_spell(const char *name, Arena *arena);
 /* Where the word that ends at the cursor starts, its opening quote included. */
 size_t words_start(const char *line, size_t cursor);
 
