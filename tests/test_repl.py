@@ -87,6 +87,7 @@ class AtTheKeyboard(ReplCase):
             ("\\format c", "sv"),
             ("SEL", "ECT"),
             ("SELECT date_tru", "nc"),
+            ("SELECT coale", "sce"),
             ("SELECT 'ü', grö", 'ße in €"'),
             ("SELECT 1 FROM s", "ale"),
         ]:
