@@ -5,7 +5,6 @@
  * Prints the two medians in milliseconds. The request names one root. */
 #include "tablecache/slice.h"
 #include "tests/bench/program.h"
-#include "views/session.h"
 
 /* Each commit to each table rewrites one row in so many, at least one, and adds a row of values not seen before. */
 enum { COMMITS = 10, ROWS_PER_REWRITTEN_ROW = 10000, ROUNDS = 101 };

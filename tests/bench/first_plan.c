@@ -5,7 +5,6 @@
  * Prints the median in milliseconds. Each plan is kept, as the cache keeps it, so each takes fresh memory. */
 #include "compiler/model.h"
 #include "tests/bench/program.h"
-#include "views/session.h"
 
 enum { ROUNDS = 51 };
 

@@ -3,6 +3,7 @@
 
 #include "views/call.h"
 #include "views/datum.h"
+#include "views/session.h"
 
 #include <glib.h>
 #include <stdio.h>
