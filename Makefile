@@ -109,7 +109,7 @@ test:
 # The torture test under ThreadSanitizer.
 test-threads:
 	@scripts/install-packages test
-	@$(MAKE) $(IN_PARALLEL) --silent BUILD=$(BUILD)/threads SANITIZE=thread OPTIMIZE='-O1 -g' all
+	@$(MAKE) $(IN_PARALLEL) --silent BUILD=$(BUILD)/threads SANITIZE=thread OPTIMIZE='-O1 -g1' all
 	SHASTA=$(BUILD)/threads/shasta scripts/with-postgres python3 tests/run.py feed_torture feed_root_via feed_history
 
 test-programs: all $(UNIT_TESTS) $(BENCH_PROGRAMS)

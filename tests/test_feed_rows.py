@@ -135,7 +135,8 @@ class Identities(FeedCase):
             self.check_all()
 
     def test_truncate(self):
-        self.follow(ITEMS + "CREATE TABLE tag (id int PRIMARY KEY REFERENCES item)", item="root shop", tag="global")
+        tags = "CREATE TABLE tag (id int PRIMARY KEY REFERENCES item)"
+        self.follow(ITEMS + tags, item="root shop", tag="global despite (id)")
         self.check_after_each(
             "INSERT INTO tag VALUES (1)",
             "TRUNCATE item CASCADE",

@@ -47,7 +47,8 @@ static Datum *read_value(FormReader *reader, UrlArgument argument) {
 static bool read_argument(FormReader *reader, UrlArgument argument) {
     Arena *arena = reader->arena;
     if (!g_utf8_validate(argument.name, -1, NULL) || !g_utf8_validate(argument.value, -1, NULL))
-        return error_set(reader->error, ERROR_REQUEST, "the URL's \"%s\" is not UTF-8 text, or holds a NUL", argument.name);
+        return error_set(reader->error, ERROR_REQUEST, "the URL's \"%s\" is not UTF-8 text, or holds a NUL",
+                         argument.name);
     if (g_str_has_prefix(argument.name, PARAM_PREFIX)) {
         const char *name = argument.name + strlen(PARAM_PREFIX);
         return add_once(reader, reader->params, name,
