@@ -60,10 +60,9 @@ RowSink *rows_sink_new(StoreQuery *query, Arena *arena) {
     return &rows->sink;
 }
 
-static bool convert_column(const Rows *rows, size_t column, const atomic_bool *cancelled, Error *error) {
+static bool convert_column(const Rows *rows, size_t column, Value *values, const atomic_bool *cancelled, Error *error) {
     StoreQuery *query = rows->query;
     Type type = query->types[column];
-    g_autofree Value *values = g_new(Value, rows->row_count);
     for (size_t row = 0; row < rows->row_count; row++) {
         values[row] = (Value){.type = type, .is_null = true};
         Text cell = g_array_index(rows->cells, Text, row * query->column_count + column);
@@ -78,8 +77,9 @@ bool rows_convert(RowSink *sink, const PGresult *result, const atomic_bool *canc
     Rows *rows = (Rows *)sink;
     StoreQuery *query = rows->query;
     query->rows = (Batch){rows->row_count, query->column_count, ARENA_ARRAY(rows->arena, Vector, query->column_count)};
+    Value *values = arena_alloc(rows->spelt, rows->row_count * sizeof *values);
     for (size_t i = 0; i < query->column_count; i++) {
-        if (convert_column(rows, i, cancelled, error))
+        if (convert_column(rows, i, values, cancelled, error))
             continue;
         if (query->types[i] == TYPE_DECIMAL)
             error_hint(error, "A DECIMAL is finite and has at most 38 digits. Declare the stored column FLOAT or TEXT "
