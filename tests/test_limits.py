@@ -29,7 +29,7 @@ class Capped(GatewayCase):
         self.client = self.server.client
         resource.prlimit(self.server.process.pid, resource.RLIMIT_CPU, (SECONDS_CAP, SECONDS_CAP))
         # A sanitizer reserves terabytes, so it keeps the cap itself.
-        if b"__asan_init" not in SHASTA.read_bytes():
+        if b"san_init" not in SHASTA.read_bytes():
             resource.prlimit(self.server.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
 
     def post(self, request, path="views/sales"):
