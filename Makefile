@@ -39,7 +39,7 @@ C_FILES = $(shell find $(filter-out udfserver/%,$(FOLDERS)) udfserver tests -nam
 SHELL_FILES = .ci/run $(wildcard scripts/* examples/*/*.sh tests/*.sh views/cli/shells/*.bash)
 TIDY_CHECKS = $(addprefix tidy/,$(filter %.c %.cc,$(C_FILES)))
 
-.PHONY: all demo test test-browser test-threads run-tests unit-tests test-programs bench fuzz lint tidy format manuals install clean packages-present
+.PHONY: all demo test test-browser threads test-threads run-tests unit-tests test-programs bench fuzz lint tidy format manuals install clean packages-present
 .SECONDARY:
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules
@@ -106,11 +106,13 @@ test:
 	@$(MAKE) $(IN_PARALLEL) --silent test-programs
 	@scripts/with-postgres $(MAKE) --no-print-directory run-tests
 
-# The torture test under ThreadSanitizer.
-test-threads:
+threads:
 	@scripts/install-packages test
 	@$(MAKE) $(IN_PARALLEL) --silent BUILD=$(BUILD)/threads SANITIZE=thread OPTIMIZE='-O1 -g1' all
-	SHASTA=$(BUILD)/threads/shasta scripts/with-postgres python3 tests/run.py feed_torture feed_root_via feed_history
+
+# The torture test and the gateway's reloads under ThreadSanitizer.
+test-threads: threads
+	SHASTA=$(BUILD)/threads/shasta scripts/with-postgres python3 tests/run.py feed_torture feed_root_via feed_history test_operations.Reloads
 
 test-programs: all $(UNIT_TESTS) $(BENCH_PROGRAMS)
 
