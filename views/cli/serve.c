@@ -63,11 +63,12 @@ static bool has_been_saved(FolderWatch *watch) {
     return true;
 }
 
-static void reload_until_stopped(Gateway *gateway, const sigset_t *signals, FolderWatch *watch) {
+static void tend_until_stopped(HttpServer *server, Gateway *gateway, const sigset_t *signals, FolderWatch *watch) {
     for (int received = 0; received != SIGINT && received != SIGTERM;) {
         if (received == SIGHUP || has_been_saved(watch))
             reload(gateway);
-        received = sigtimedwait(signals, NULL, watch->folder ? &(struct timespec){.tv_nsec = GLANCE_NANOS} : NULL);
+        http_release_memory(server);
+        received = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = GLANCE_NANOS});
     }
 }
 
@@ -93,7 +94,7 @@ static ExitStatus serve_gateway(Gateway *gateway, const ServeFlags *flags, sigse
     fprintf(stderr, "listening on %s%s\n", http_url(server), is_ready ? "" : " (not ready until every source answers)");
     if (flags->is_dev)
         fprintf(stderr, "open %s/ for the console\n", http_url(server));
-    reload_until_stopped(gateway, signals, watch);
+    tend_until_stopped(server, gateway, signals, watch);
     /* A second signal ends the process at once. */
     sigdelset(signals, SIGHUP);
     pthread_sigmask(SIG_UNBLOCK, signals, NULL);

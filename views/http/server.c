@@ -19,6 +19,7 @@ enum {
     CLOSING_CONNECTIONS = 128, /* that have been cut to make room, and whose threads have yet to end */
     OTHER_FILES = 384,
     LONGEST_ID = 64,
+    MICROS_BETWEEN_RELEASES = 5000000,
     DRAIN_GLANCE_MICROS = 2000,
     MICROS_TO_SAY_CANCELLED = 500000,
 };
@@ -28,6 +29,7 @@ struct HttpServer {
     char *url;
     Gateway *gateway;
     RequestLog *log;
+    int64_t released_at;
 };
 
 typedef struct {
@@ -143,6 +145,15 @@ static void keep_freed_memory(void) {
     mallopt(M_TOP_PAD, 16 << 20);
     /* Each heap keeps its own high-water mark, and the default is eight to a core. */
     mallopt(M_ARENA_MAX, (int)g_get_num_processors());
+}
+
+/* Otherwise each heap stays as large as its rarest peak, and the process creeps up for hours. */
+void http_release_memory(HttpServer *server) {
+    int64_t now = g_get_monotonic_time();
+    if (now - server->released_at < MICROS_BETWEEN_RELEASES)
+        return;
+    server->released_at = now;
+    malloc_trim(0);
 }
 
 size_t http_make_room(size_t connections) {

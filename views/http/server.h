@@ -12,5 +12,7 @@ size_t http_make_room(size_t connections);
 HttpServer *http_start(Gateway *gateway, const SocketAddress *address, Error *error);
 /* "http://127.0.0.1:8080", with the port that the system chose if 0 was asked for. */
 const char *http_url(const HttpServer *server);
+/* Call it often, from one thread. Every few seconds it gives free memory back to the system. */
+void http_release_memory(HttpServer *server);
 /* Takes no more connections, gives the requests under way so long to end, and then cancels them. */
 void http_stop(HttpServer *server, int64_t drain_micros);
