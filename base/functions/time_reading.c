@@ -13,6 +13,7 @@ typedef struct {
     const char *at, *end;
     int spare; /* characters passed over since the last field, beyond those that the format has there */
     int64_t fields[PATTERN_COUNT]; /* 0 if not given */
+    int64_t from_milliseconds;     /* what MS adds to the fraction, in microseconds */
     bool has_12_hours;
     int offset_sign; /* 0 if the format has no offset */
 } Reading;
@@ -33,9 +34,9 @@ static void skip_character(Reading *reading) {
 }
 
 /* A field that is given twice must agree with itself. */
-static bool set_field(Reading *reading, PatternKind kind, int64_t value) {
-    bool agrees = !reading->fields[kind] || reading->fields[kind] == value;
-    reading->fields[kind] = value;
+static bool set_field(int64_t *field, int64_t value) {
+    bool agrees = !*field || *field == value;
+    *field = value;
     return agrees;
 }
 
@@ -50,7 +51,7 @@ static bool read_word(Reading *reading, const Pattern *pattern) {
         size_t length = MIN(strlen(words[i]), (size_t)pattern->width);
         if (length <= (size_t)(reading->end - reading->at) && g_ascii_strncasecmp(reading->at, words[i], length) == 0) {
             reading->at += length;
-            return set_field(reading, is_month ? PATTERN_MONTH : kind, i + is_month);
+            return set_field(&reading->fields[is_month ? PATTERN_MONTH : kind], i + is_month);
         }
     }
     return false;
@@ -88,7 +89,9 @@ static bool read_number(Reading *reading, const Pattern *pattern, const Pattern 
     for (int i = 0; pattern->ordinal && i < 2; i++)
         skip_character(reading);
     reading->has_12_hours |= pattern->kind == PATTERN_HOUR_OF_12;
-    return set_field(reading, pattern->kind == PATTERN_HOUR_OF_12 ? PATTERN_HOUR : pattern->kind, value);
+    if (pattern->kind == PATTERN_FRACTION && pattern->width == 3)
+        return set_field(&reading->from_milliseconds, value);
+    return set_field(&reading->fields[pattern->kind == PATTERN_HOUR_OF_12 ? PATTERN_HOUR : pattern->kind], value);
 }
 
 static bool read_field(Reading *reading, const Pattern *pattern, const Pattern *next) {
@@ -154,17 +157,16 @@ static bool settle_day(const Reading *reading, int64_t *day) {
 
 static bool settle_time(const Reading *reading, int64_t *micros) {
     const int64_t *fields = reading->fields;
-    int64_t hour = fields[PATTERN_HOUR];
+    int64_t hour = fields[PATTERN_HOUR], fraction = reading->from_milliseconds + fields[PATTERN_FRACTION];
     if (reading->has_12_hours) {
         if (!is_below(hour - 1, 12))
             return false;
         hour = hour % 12 + 12 * fields[PATTERN_MERIDIEM];
     }
     if (!is_below(hour, 24) || !is_below(fields[PATTERN_MINUTE], 60) || !is_below(fields[PATTERN_SECOND], 60) ||
-        !is_below(fields[PATTERN_FRACTION], MICROS_PER_SECOND))
+        !is_below(fraction, MICROS_PER_SECOND))
         return false;
-    *micros = ((hour * 60 + fields[PATTERN_MINUTE]) * 60 + fields[PATTERN_SECOND]) * MICROS_PER_SECOND +
-              fields[PATTERN_FRACTION];
+    *micros = ((hour * 60 + fields[PATTERN_MINUTE]) * 60 + fields[PATTERN_SECOND]) * MICROS_PER_SECOND + fraction;
     return is_below(fields[PATTERN_OFFSET_HOUR], 16) && is_below(fields[PATTERN_OFFSET_MINUTE], 60);
 }
 

@@ -57,6 +57,8 @@ def aggregate(function: str, contributions: Iterable[Any]) -> Any:
 def aggregate_type(function: str, argument: str) -> str:
     word = function.split()[0]
     is_statistic = word in ("AVG", "STDDEV", "PERCENTILE")
+    if argument == "NULL" and (is_statistic or word == "SUM"):
+        argument = "INT"
     if (is_statistic or word == "SUM") and argument not in NUMBERS or word in ("ANY", "EVERY") and argument != "BOOL":
         raise Refused(f"{function} of {argument}")
     return "FLOAT" if is_statistic else "INT" if word == "COUNT" else argument

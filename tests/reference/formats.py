@@ -1,20 +1,24 @@
-"""to_char, to_date and to_timestamp, for years from 1000 to 9999. Reading is stricter than the language's."""
+"""to_char, to_date and to_timestamp, for years AD. Reading is stricter than the language's."""
 
 import calendar
 import datetime
+import math
 import re
 from collections.abc import Callable
 from typing import Any
 
-from .values import Undefined, round_half_away
+from .values import Refused, Undefined, round_half_away
 
-NUMBER_FORMAT = re.compile(r"(FM)?(\$?)(S|MI|)([90,]+)(?:\.([90]+))?(S|MI|)(%?)")
+LITERAL = r'((?:"[^"]*"|[^\w.,"\\])*)'
+NUMBER_FORMAT = re.compile(rf"(FM)?{LITERAL}(S|MI|)([90,]+)(?:\.([90]+))?(S|MI|){LITERAL}")
 
 
-def format_number(number: Any, form: str) -> str:
+def format_number(number: Any, form: str) -> str | None:
     if not (parts := NUMBER_FORMAT.fullmatch(form)):
         raise Undefined(f"the format {form}")
-    trimmed, before, lead, whole, fraction, trail, after = parts.groups("")
+    trimmed, before, lead, whole, fraction, trail, after = (part.replace('"', "") for part in parts.groups(""))
+    if not math.isfinite(number):
+        return None
     rounded = round_half_away(number, len(fraction))
     digits, _, decimals = f"{abs(rounded):f}".partition(".")
     places = whole.replace(",", "")
@@ -107,7 +111,7 @@ def read_fields(text: str, form: str) -> dict[str, str]:
         if name in NUMBERS:
             shape = rf" *(\d{{1,{NUMBERS[name][0]}}})" + ".." * bool(suffix)
         else:
-            shapes = {"": "." * len(quoted) + (other and r"\W?"), "TZH": r"([-+]\d+)", "TZM": r"(\d+)"}
+            shapes = {"": "." * len(quoted) + (other and r"\W?"), "TZH": r"([-+]?\d+)", "TZM": r"(\d+)"}
             shape = shapes.get(name, r" *([A-Za-z.]+)")
         if not text:
             break
@@ -125,14 +129,18 @@ def read_time(text: str, form: str) -> datetime.datetime:
         return next((fields[name] for name in names if name in fields), default)
 
     digits = field("YYYY", "YYY", "YY", "Y")
-    year = int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 70 else 1900 if int(digits) < 100 else 2000)
+    year = int(digits)
     if not fields.keys() & {"YYYY", "YYY", "YY", "Y"} or "B" in field("AD", "BC", "A.D.", "B.C.").upper():
         raise Undefined("a year BC")
-    year -= 1000 * (len(digits) == 3 and int(digits) >= 520)
+    if "YYYY" not in fields:
+        year += 2000 if year < 70 else 1900 if year < 100 else 2000 if year < 520 else 1000
     month = int(field("MM")) or list(calendar.month_abbr).index(field("MONTH", "MON", default="Jan")[:3].title())
     hour = int(field("HH24")) + int(field("HH12", "HH")) % 12 + 12 * ("P" in field("AM", "PM", "A.M.", "P.M.").upper())
-    clock = hour, int(field("MI")), int(field("SS")), int(field("MS", "US").ljust(6, "0"))
-    time = datetime.datetime(year, month, int(field("DD", default="1")), *clock)
+    clock = hour, int(field("MI")), int(field("SS")), sum(int(field(name).ljust(6, "0")) for name in ("MS", "US"))
+    try:
+        time = datetime.datetime(year, month, int(field("DD", default="1")), *clock)
+    except ValueError as error:
+        raise Refused(f"{text!r} has a field that is out of range") from error
     time += datetime.timedelta(int(field("DDD", default="1")) - 1)
     if not any(name.upper().startswith("TZ") for _, _, name, _, _ in PATTERN.findall(form)):
         return time

@@ -162,8 +162,8 @@ def choice(choose: Callable[[Any], Any], values: Any) -> Any:
 
 
 def nullif(values: Any) -> Any:
-    value, unwanted = values
-    return None if value == unwanted else value
+    value, is_unwanted = values
+    return None if is_unwanted else value
 
 
 def case(operands: Sequence[Term], clock: Clock) -> Term:
@@ -196,7 +196,7 @@ def time_arithmetic(name: str, left: Term, right: Term, clock: Clock) -> Term:
             return times.shift(value, *times.read_interval(span, sign), clock)
 
         return strict(name, left.type, shifted, [left, right])
-    if (left.type, right.type) == ("DATE", "INT"):
+    if (left.type, right.type) in (("DATE", "INT"), ("DATE", "NULL")):
         return strict(name, "DATE", lambda day, count: day + datetime.timedelta(sign * count), [left, right])
     ends = require(unified([left, right], clock), *TIMES)
     if ends[0].type != "DATE":
@@ -240,12 +240,12 @@ def time_function(name: str, operands: Sequence[Term], clock: Clock) -> Term:
     if name == "extract":
         result = "DECIMAL" if unit in ("second", "epoch") else "INT"
         return strict(name, result, lambda _, value: times.extract(unit, value, clock), operands)
-    result = require([time], *TIMES[1:])[0].type if unit in times.CLOCK_UNITS else "DATE"
+    result = time.type if unit in times.CLOCK_UNITS else "DATE"
     return strict(name, result, lambda _, value: times.truncate(unit, value, clock), operands)
 
 
 def numeric(name: str, function: Callable[..., Any], operands: Sequence[Term]) -> Term:
-    kind = require(operands, *NUMBERS)[0].type
+    kind = common_type([require(operands, *NUMBERS)[0].type, "INT"])
 
     def compute(*numbers: Any) -> Any:
         result = function(*numbers)
@@ -269,10 +269,11 @@ def apply(name: str, operands: Sequence[Term], clock: Clock) -> Term:
             return lazy(name, "BOOL", membership, unified(operands, clock))
         case "case":
             return case(operands, clock)
-        case "coalesce" | "greatest" | "least" | "nullif":
+        case "coalesce" | "greatest" | "least":
             operands = unified(operands, clock)
-            function = nullif if name == "nullif" else lambda values: choice(CHOICES[name], values)
-            return lazy(name, operands[0].type, function, operands)
+            return lazy(name, operands[0].type, functools.partial(choice, CHOICES[name]), operands)
+        case "nullif":
+            return lazy(name, operands[0].type, nullif, [operands[0], apply("=", operands, clock)])
         case "+" | "-" if operands[0].type in TIMES:
             return time_arithmetic(name, *operands, clock)
         case "+" if operands[1].type in TIMES:

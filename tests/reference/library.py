@@ -122,8 +122,7 @@ def age_months(later: datetime.datetime, earlier: datetime.datetime) -> int:
 
 
 def date_diff(unit: str, first: Any, last: Any, clock: Clock) -> int:
-    if isinstance(first, datetime.datetime) or unit not in times.CLOCK_UNITS:
-        first, last = times.truncate(unit, first, clock), times.truncate(unit, last, clock)
+    first, last = times.truncate(unit, first, clock), times.truncate(unit, last, clock)
     if unit in times.MONTHS:
         return ((last.year - first.year) * 12 + last.month - first.month) // times.MONTHS[unit]
     return int(seconds_in(last - first) // SECONDS[unit])

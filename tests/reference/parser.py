@@ -286,7 +286,10 @@ class Parser(Tokens):
         if self.accept("not"):
             left = call("not", self.operators(NOT_POWER))
         elif self.accept("-"):
-            left = number("-" + self.take()) if self.peek()[0].isdigit() else call("-", self.operators(MINUS_POWER))
+            is_literal = self.peek()[0].isdigit() and self.peek(1) != "::"
+            left = number("-" + self.take()) if is_literal else call("-", self.operators(MINUS_POWER))
+        elif self.accept("+"):
+            left = self.operators(MINUS_POWER)
         else:
             left = self.postfix(self.primary())
         while POWERS.get(self.peek(), 0) > floor:

@@ -10,11 +10,12 @@ from .relations import Column, Key, Merge, Relation, dimensions, find, matches, 
 from .scope import from_json
 from .shaping import Level, nested, periods, relabel
 from .terms import Row, Term
+from .times import CLOCK_UNITS
 from .values import Clock, Refused, Undefined, convert, to_answer
 
 
 def answer(model: Model, main: str, request: dict[str, Any]) -> dict[str, Any]:
-    """As the gateway's, but a column has only its name and kind."""
+    """As the gateway's, but a column has only its name, type and kind."""
     clock, root, view = Clock.of(request), request.get("root"), model.declaration(main)
     roots = root if root is None or isinstance(root, list) else [root]
     given = {name: functools.partial(argument, value) for name, value in request.get("params", {}).items()}
@@ -44,6 +45,12 @@ def answer(model: Model, main: str, request: dict[str, Any]) -> dict[str, Any]:
 
 def argument(value: Any, kind: str) -> Any:
     return value if kind == "COLUMN" else from_json(value)
+
+
+def heading(name: str, kind: str, is_measure: bool) -> dict[str, str]:
+    """A bare NULL is TEXT, as in PostgreSQL."""
+    shown = "TEXT" if kind == "NULL" else kind
+    return {"name": name, "type": shown.lower(), "kind": "measure" if is_measure else "dimension"}
 
 
 def with_previous(name: str, relation: Relation) -> list[str]:
@@ -116,7 +123,8 @@ class Shape:
         kind, column = self.term_of(name).type, merged.after(term)
         if relabelled or not grain and kind != "DATE":
             raise Refused("fill needs a DATE or a grain")
-        wanted = periods(fill, grain or "day", kind, [column.on(row) for row in levels[-1].rows], self.clock)
+        grain = "day" if not grain or kind == "DATE" and grain in CLOCK_UNITS else grain
+        wanted = periods(fill, grain, kind, [column.on(row) for row in levels[-1].rows], self.clock)
         for level in levels:
             level.fill(column, wanted)
 
@@ -138,8 +146,8 @@ class Shape:
         limit, offset = (convert(request.get(field), "INT", clock) for field in ("limit", "offset"))
         result: dict[str, Any] = {
             "columns": [
-                {"name": column.name, "kind": "measure" if column.is_measure else "dimension"}
-                for column in self.columns
+                heading(column.name, term.type, column.is_measure)
+                for column, term in zip(self.columns, terms, strict=True)
             ],
             "rows": [],
         }
@@ -158,5 +166,5 @@ class Shape:
             ] + [None] * bool(request.get("subtotals"))
             result["total_rows"] = len(entries)
         if request.get("subtotals"):
-            result["columns"].append({"name": ":level", "kind": "dimension"})
+            result["columns"].append(heading(":level", "INT", is_measure=False))
         return result

@@ -21,7 +21,7 @@ def are_duplicates(star: Relation, tie: list[Row]) -> bool:
         cells = (row.get(leaf.detail[0], {}) for term in measures(star) for leaf in term.leaves("measure"))
         return repr([list(cell.values()) for cell in cells])
 
-    return star.is_stored and len(set(map(contributions, tie))) == 1
+    return not measures(star) or star.is_stored and len(set(map(contributions, tie))) == 1
 
 
 def named_keys(star: Relation, qualify: Term) -> list[Key]:

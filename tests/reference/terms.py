@@ -75,12 +75,18 @@ class Term:
     def has(self, kind: str) -> bool:
         return self.kind == kind or any(operand.has(kind) for operand in self.operands)
 
-    def widens_a_column(self) -> bool:
-        if (self.kind, self.detail) != ("call", "cast") or self.operands[0].kind != "dimension":
+    def widens(self) -> bool:
+        if (self.kind, self.detail) != ("call", "cast"):
             return False
         return any(
             self.operands[0].type in types[: types.index(self.type)] for types in (NUMBERS, TIMES) if self.type in types
         )
+
+    def widens_a_column(self) -> bool:
+        return self.widens() and self.operands[0].kind == "dimension"
+
+    def unwidened(self) -> Term:
+        return self.operands[0].unwidened() if self.widens() else self
 
     def naming(self) -> Naming:
         if self.named is not None:

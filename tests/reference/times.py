@@ -14,6 +14,8 @@ CLOCK_UNITS = ("second", "minute", "hour")
 
 def truncate(unit: str, value: Any, clock: Clock) -> Any:
     if unit in CLOCK_UNITS:
+        if not isinstance(value, datetime.datetime):
+            return value
         smaller = dict.fromkeys(("microsecond", *CLOCK_UNITS[: CLOCK_UNITS.index(unit)]), 0)
         if value.tzinfo is None:
             return value.replace(**smaller)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .functions import common_type
+from .functions import apply, cast, common_type
 from .relations import Column, Relation, matches
 from .scope import Environment, Scope
 from .selects import Clauses, merge
@@ -49,24 +49,45 @@ class Stack:
         return self.widened(value, old[0], new[0]) if new else value
 
     def formula(self, parts: list[tuple[Relation, Term]]) -> Term:
-        """The parts must be one formula, over measures of the same functions."""
+        """Apart from widening, the parts must be one formula, over measures of the same functions."""
+        kind = common_type([term.type for _, term in parts])
+        parts = [(side, term.unwidened()) for side, term in parts]
 
         def shape(side: Relation, term: Term) -> Any:
             if term.kind == "dimension":
                 return next((name for name, other in side.columns if other == term), None)
-            return term.kind, term.detail[1] if term.kind == "measure" else (term.detail, term.type), len(term.operands)
+            if term.kind == "constant":
+                return term.kind, self.widened(term.detail, term.type, kind)
+            return term.kind, term.detail[1] if term.kind == "measure" else term.detail, len(term.operands)
 
         shapes = {shape(*part) for part in parts}
         if len(shapes) > 1 or None in shapes:
             raise Refused("columns of one name do not agree")
         first = parts[0][1]
         if first.kind == "dimension":
-            return self.column(shapes.pop())
-        if first.kind != "measure":
-            positions = range(len(first.operands))
-            operands = tuple(self.formula([(side, term.operands[at]) for side, term in parts]) for at in positions)
-            return Term(first.kind, first.type, first.detail, operands, first.compute)
-        kind, slot, function = common_type([term.type for _, term in parts]), fresh(), first.detail[1]
+            united = self.column(shapes.pop())
+        else:
+            united = {"measure": self.measure, "call": self.call, "constant": lambda _: first}[first.kind](parts)
+        # A side that lacks the formula may still widen a dimension that it names.
+        return cast(united, common_type([kind, united.type]), self.clock)
+
+    def call(self, parts: list[tuple[Relation, Term]]) -> Term:
+        """As on a side whose operands all have the widest types, if there is one."""
+        positions = range(len(parts[0][1].operands))
+        operands = tuple(self.formula([(side, term.operands[at]) for side, term in parts]) for at in positions)
+        types = [common_type([term.type for _, term in parts]), *(operand.type for operand in operands)]
+        for _, term in parts:
+            if [each.type for each in (term, *term.operands)] == types:
+                return Term(term.kind, term.type, term.detail, operands, term.compute)
+        first = parts[0][1]
+        return (
+            cast(operands[0], first.type, self.clock)
+            if first.detail == "cast"
+            else apply(first.detail, operands, self.clock)
+        )
+
+    def measure(self, parts: list[tuple[Relation, Term]]) -> Term:
+        kind, slot, function = common_type([term.type for _, term in parts]), fresh(), parts[0][1].detail[1]
         # A plain count compares no values, so theirs may be of any types.
         owns = [term.detail[2] for _, term in parts]
         held = () if function == "COUNT" else tuple(map(common_type, zip(*owns, strict=True)))
