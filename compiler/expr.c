@@ -155,7 +155,7 @@ bool expr_same_node(const Expr *a, const Expr *b) {
 bool expr_equal(const Expr *a, const Expr *b) {
     if (a == b)
         return true;
-    if (a->size != b->size || !expr_same_node(a, b))
+    if (a->size != b->size || a->is_whole != b->is_whole || !expr_same_node(a, b))
         return false;
     LIST_EACH(operand, a->operands)
         if (!expr_equal(operand, b->operands.items[operand_index]))

@@ -65,6 +65,7 @@ struct Expr {
     };
     uint32_t size, depth; /* as a tree */
     unsigned kinds;       /* a bit for each ExprKind in it */
+    bool is_whole;        /* the binder's note on a DECIMAL that stands for an INT; see bind/whole.c */
 };
 
 /* In a finished plan, only a PLAN_CALL calls one. An aggregate's operands are a value and how many times it counts;

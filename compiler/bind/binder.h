@@ -108,7 +108,13 @@ bool binder_descend(Compilation *compilation, Place place);
 
 /* Whether it is a DECIMAL that callers see as an INT: a sum of INTs, or integer arithmetic on one. */
 bool is_whole(const Expr *expr);
-/* The same DECIMAL under a cast that only keeps it, and what is made of it, from being seen so. NULL in, NULL out. */
+/* Whether each is an INT to callers, or a literal that can be one. It passes over those that are missing. */
+bool are_integers(const Compilation *compilation, ExprList exprs);
+/* Whether its result has the type of its arguments. */
+bool keeps_whole(const Function *function);
+/* Notes that a DECIMAL which was just built is whole. NULL in, NULL out. */
+const Expr *whole_if(Arena *arena, bool is_integer, const Expr *expr);
+/* If it is whole, puts it under a cast that only keeps it from being seen so. NULL in, NULL out. */
 const Expr *shown_as_decimal(Arena *arena, const Expr *expr);
 /* What is under such a cast; else the expression. */
 const Expr *however_shown(const Expr *expr);

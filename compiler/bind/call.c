@@ -101,7 +101,8 @@ const Expr *resolve_call(Compilation *compilation, const char *name, const char 
     LIST_EACH(argument, arguments)
         LIST_PUSH(compilation->arena, converted,
                   coerce(compilation, argument, best->arguments[argument_index], place, shown));
-    const Expr *call = expr_call(compilation->arena, best, converted);
+    const Expr *call = whole_if(compilation->arena, keeps_whole(best) && are_integers(compilation, arguments),
+                                expr_call(compilation->arena, best, converted));
     return call && check_pattern(compilation, best, converted, place) ? call : NULL;
 }
 
@@ -240,7 +241,7 @@ static const Expr *bind_bound_call(Compilation *compilation, const AstExpr *call
         const Expr *same = bind_comparison(compilation, COMPARE_EQUAL, value, arguments.items[1], call->place);
         if (!same || value->type == TYPE_NULL)
             return same ? value : NULL;
-        return expr_build(arena, (Expr){.kind = EXPR_CASE, .type = value->type},
+        return expr_build(arena, (Expr){.kind = EXPR_CASE, .type = value->type, .is_whole = is_whole(value)},
                           EXPRS(same, expr_null(arena, value->type), value));
     }
     if (is_concat || strcmp(name, "||") == 0)
@@ -252,11 +253,14 @@ static const Expr *bind_bound_call(Compilation *compilation, const AstExpr *call
         return refuse_count(compilation, call, "at least one argument");
     if (is_concat && arguments.count == 1)
         LIST_PUSH(arena, arguments, expr_null(arena, TYPE_TEXT));
+    bool is_integer = are_integers(compilation, arguments);
     if (!unify(compilation, arguments.items, arguments.count, call->place, name))
         return NULL;
-    if (is_coalesce && arguments.count > 1)
-        return expr_build(arena, (Expr){.kind = EXPR_COALESCE, .type = arguments.items[0]->type}, arguments);
-    return nest_pairs(compilation, name, arguments.items, arguments.count, call->place);
+    Expr first_known = {.kind = EXPR_COALESCE, .type = arguments.items[0]->type};
+    return whole_if(arena, is_integer,
+                    is_coalesce && arguments.count > 1
+                        ? expr_build(arena, first_known, arguments)
+                        : nest_pairs(compilation, name, arguments.items, arguments.count, call->place));
 }
 
 const Expr *bind_call(Compilation *compilation, const Names *names, const AstExpr *call) {

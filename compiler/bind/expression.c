@@ -174,12 +174,13 @@ static const Expr *bind_case(Compilation *compilation, const Names *names, const
         LIST_PUSH(arena, results, operands.items[i + 1]);
     }
     LIST_PUSH(arena, results, operands.items[last]);
+    bool is_integer = are_integers(compilation, results);
     if (!unify(compilation, results.items, results.count, expr->place, "the results of CASE"))
         return NULL;
     LIST_EACH(result, results)
         operands.items[MIN(2 * result_index + 1, last)] = result;
     Expr shape = {.kind = EXPR_CASE, .type = operands.items[last]->type, .written_over = names->place};
-    return expr_build(arena, shape, operands);
+    return whole_if(arena, is_integer, expr_build(arena, shape, operands));
 }
 
 /* A cast drops the time or the offset that its type has no room for, which a coercion refuses to do. */
@@ -204,12 +205,8 @@ static const Expr *bind_cast(Compilation *compilation, const Names *names, const
                  type_name(type));
         return NULL;
     }
-    /* A count may yet meet a sum in some arithmetic. */
-    bool may_pass_for_int = is_whole(value) || (value->type == TYPE_INT && is_measure(value));
     value = is_text_literal(compilation, value) ? cast_literal(compilation, value, type, expr->place)
-                                                : expr_cast(arena, value, type);
-    if (type == TYPE_DECIMAL && may_pass_for_int)
-        value = shown_as_decimal(arena, value);
+                                                : shown_as_decimal(arena, expr_cast(arena, value, type));
     if (type != TYPE_DECIMAL || expr->type.precision < 0)
         return value;
     return expr_call_named(arena, "round", EXPRS(value, expr_integer(arena, TYPE_INT, MAX(expr->type.scale, 0))));

@@ -45,14 +45,20 @@ static bool bind_using(Compilation *compilation, const AstFrom *join, AstName na
                        const Field *right, Rel *rel, Field *field) {
     Arena *arena = compilation->arena;
     const Expr *pair[] = {field_value(compilation, left), field_value(compilation, right)};
+    bool is_integer = are_integers(compilation, EXPRS(pair[0], pair[1]));
     bool are_alike = pair[0]->type == pair[1]->type && pair[0]->type != TYPE_NULL;
     if (!are_alike && !unify(compilation, pair, 2, name.place, arena_printf(arena, "USING (%s)", name.text)))
         return false;
     LIST_PUSH(arena, rel->conditions, expr_compare(arena, COMPARE_EQUAL, pair[0], pair[1]));
-    const Column *column = (join->join == AST_JOIN_RIGHT ? right : left)->expr->column;
-    if (join->join == AST_JOIN_FULL) {
-        const Lineage *a = left->expr->column->lineage, *b = right->expr->column->lineage;
-        column = column_computed(compilation, rel, left->name, expr_coalesce(arena, pair[0], pair[1]));
+    bool is_right = join->join == AST_JOIN_RIGHT, is_full = join->join == AST_JOIN_FULL;
+    const Column *column = (is_right ? right : left)->expr->column;
+    bool is_int_already = column->type == TYPE_INT || column->lineage->is_whole;
+    bool is_widened = is_int_already ? !is_integer : column->type != pair[0]->type;
+    if (is_full || is_widened) {
+        const Lineage *a = column->lineage, *b = is_full ? right->expr->column->lineage : a;
+        const Expr *shared = is_full ? expr_coalesce(arena, pair[0], pair[1]) : pair[is_right];
+        shared = whole_if(arena, is_integer, shown_as_decimal(arena, shared));
+        column = column_computed(compilation, rel, left->name, shared);
         column->lineage->is_root = a->is_root && b->is_root;
         column->lineage->root_is_in_key = a->root_is_in_key || b->root_is_in_key;
     }

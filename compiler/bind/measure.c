@@ -163,8 +163,8 @@ static const Expr *bind_last(Compilation *compilation, const Names *names, const
     key = both->operands.items[0];
     argument = both->operands.items[1];
     const Column *state = new_fold_state(compilation, &site, fold, key, argument);
-    return new_fold_value(compilation, &site, state,
-                          weigh(compilation, &site, expr_when(arena, expr_is_not_null(arena, key), argument), false));
+    const Expr *on_row = weigh(compilation, &site, expr_when(arena, expr_is_not_null(arena, key), argument), false);
+    return new_fold_value(compilation, &site, state, whole_if(arena, is_whole(argument), on_row));
 }
 
 static const Expr *bind_statistic(Compilation *compilation, const Names *names, const AstExpr *expr,

@@ -44,6 +44,7 @@ static const Expr *filter_value(void *context, const Expr *reference) {
                                        expr_when(compilation->arena, filtering->condition, reference));
     filtered->lineage->state = filter_state(filtering, value->lineage->state);
     filtered->lineage->function = value->lineage->function;
+    filtered->lineage->is_whole = value->lineage->is_whole;
     const Expr *result = expr_column(compilation->arena, filtered);
     LIST_PUSH(compilation->arena, filtering->done, value);
     LIST_PUSH(compilation->arena, filtering->results, result);

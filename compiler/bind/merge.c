@@ -46,7 +46,7 @@ static const Expr *merge_operand(Compilation *compilation, Merge *merge, const E
     Arena *arena = compilation->arena;
     const Column *column = expr_as_column(expr_unwidened(operand));
     if (column && columns_have(merge->rel->dimensions, column))
-        return expr_cast(arena, expr_column(arena, column), operand->type);
+        return whole_if(arena, is_whole(operand), expr_cast(arena, expr_column(arena, column), operand->type));
     return merge_try(compilation, merge, operand, missing);
 }
 

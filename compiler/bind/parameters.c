@@ -162,7 +162,8 @@ static bool pass_value(Compilation *compilation, const Scope *scope, const AstPa
     if (argument->kind != param->kind)
         return refuse_kind(compilation, param, expr->place);
     if (param->kind == AST_PARAM_SCALAR) {
-        argument->scalar = coerce(compilation, argument->scalar, param->type.type, expr->place, label);
+        argument->scalar = shown_as_decimal(
+            compilation->arena, coerce(compilation, argument->scalar, param->type.type, expr->place, label));
         return argument->scalar != NULL;
     }
     if (param->kind == AST_PARAM_DICT)

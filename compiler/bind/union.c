@@ -41,10 +41,15 @@ static NamesakesList match_by_name(const Union *all) {
     return matched;
 }
 
+static bool are_all_integers(const Union *all, const Expr **sides) {
+    return are_integers(all->compilation, (ExprList){.items = sides, .count = all->sides.count});
+}
+
 /* `sides` has an expression for each side, or NULL for one that lacks the column. */
 static Column *unite(const Union *all, const char *name, const Expr **sides) {
     Compilation *compilation = all->compilation;
-    bool is_untyped = true, is_all_whole = true, is_root = true, root_is_in_key = false, has_sum = false;
+    bool is_untyped = true, is_root = true, root_is_in_key = false;
+    bool is_integer = are_all_integers(all, sides);
     for (size_t i = 0; i < all->sides.count; i++) {
         if (!sides[i])
             sides[i] = expr_null(compilation->arena, TYPE_NULL);
@@ -52,8 +57,6 @@ static Column *unite(const Union *all, const char *name, const Expr **sides) {
             continue;
         const Lineage *lineage = sides[i]->column->lineage;
         is_untyped = false;
-        has_sum |= lineage->is_whole;
-        is_all_whole &= lineage->is_whole || sides[i]->type == TYPE_INT;
         is_root &= lineage->is_root;
         root_is_in_key |= lineage->root_is_in_key;
     }
@@ -66,7 +69,7 @@ static Column *unite(const Union *all, const char *name, const Expr **sides) {
                                  .rel = all->rel,
                                  .sides = {.items = sides, .count = all->sides.count},
                                  .is_untyped = is_untyped,
-                                 .is_whole = has_sum && is_all_whole,
+                                 .is_whole = is_integer && column->type == TYPE_DECIMAL,
                                  .is_root = is_root && !is_untyped,
                                  .root_is_in_key = root_is_in_key};
     return column;
@@ -92,14 +95,12 @@ static const Expr *unite_values(const Union *all, const char *name, const Column
     Compilation *compilation = all->compilation;
     const Expr **states = new_sides(all), **counted = new_sides(all);
     const Function *fold = first->lineage->state->lineage->fold;
-    bool is_all_whole = true;
     for (size_t i = 0; i < all->sides.count; i++) {
         if (!values[i])
             continue;
         const Lineage *lineage = values[i]->column->lineage;
         if (!lineage->state || lineage->function != first->lineage->function || lineage->state->lineage->fold != fold)
             return refuse_formulas(all, name);
-        is_all_whole &= lineage->is_whole || values[i]->type == TYPE_INT;
         states[i] = expr_column(compilation->arena, lineage->state);
         counted[i] = fold ? expr_column(compilation->arena, lineage->state->lineage->counted) : NULL;
     }
@@ -117,7 +118,7 @@ static const Expr *unite_values(const Union *all, const char *name, const Column
         compilation, name, counts_distinct || (fold && state->lineage->carry == CARRY_SUM) ? first->type : state->type);
     value->lineage->state = state;
     value->lineage->function = first->lineage->function;
-    value->lineage->is_whole = is_all_whole && value->type == TYPE_DECIMAL;
+    value->lineage->is_whole = are_all_integers(all, values) && value->type == TYPE_DECIMAL;
     return expr_column(compilation->arena, value);
 }
 
@@ -130,6 +131,13 @@ static const Expr *find_united_dimension(const Union *all, const char *name, con
             return expr_column(all->compilation->arena, dimension);
     }
     return refuse_formulas(all, name);
+}
+
+/* To callers, a cast of a sum of INT to INT is no step of a formula either. */
+static const Expr *without_widening(const Expr *formula) {
+    bool narrows_a_sum = formula->type == TYPE_INT && expr_is_cast(formula) && is_whole(formula->operands.items[0]);
+    const Expr *inner = narrows_a_sum ? formula->operands.items[0] : expr_unwidened(however_shown(formula));
+    return inner == formula ? formula : without_widening(inner);
 }
 
 /* Sides may sum different types of number, so formulas are compared apart from widening. */
@@ -157,15 +165,36 @@ static bool have_same_form(const Expr *a, const Expr *b) {
 
 static const Expr *unite_formulas(const Union *all, const char *name, const Expr **formulas);
 
+static const Expr *unite_operands(const Union *all, const char *name, const Expr *widest, const Expr **formulas) {
+    Arena *arena = all->compilation->arena;
+    Expr shape = *widest;
+    shape.is_whole = shape.type == TYPE_DECIMAL && are_all_integers(all, formulas);
+    ExprList operands = {0};
+    LIST_EACH(operand, widest->operands) {
+        const Expr **parts = new_sides(all);
+        for (size_t i = 0; i < all->sides.count; i++)
+            parts[i] = formulas[i] ? formulas[i]->operands.items[operand_index] : NULL;
+        const Expr *united = unite_formulas(all, name, parts);
+        if (!united)
+            return NULL;
+        if (coercion_cost(all->compilation, united, operand->type) == CANNOT_COERCE)
+            return refuse_formulas(all, name);
+        /* A side that lacks the formula may still widen a dimension that it names. */
+        if (are_all_integers(all, parts) && !are_integers(all->compilation, EXPRS(however_shown(united))))
+            shape.is_whole = false;
+        LIST_PUSH(arena, operands, expr_cast(arena, united, operand->type));
+    }
+    return expr_build(arena, shape, operands);
+}
+
 /* Walks the sides' formulas together, and builds one like that of the side with the widest types. */
 static const Expr *unite_forms(const Union *all, const char *name, const Expr **formulas) {
-    Arena *arena = all->compilation->arena;
     const Expr *widest = NULL;
     unsigned most_width = 0;
     for (size_t i = 0; i < all->sides.count; i++) {
         if (!formulas[i])
             continue;
-        formulas[i] = expr_unwidened(formulas[i]);
+        formulas[i] = without_widening(formulas[i]);
         if (widest && !have_same_form(widest, formulas[i]))
             return refuse_formulas(all, name);
         unsigned width = formulas[i]->type;
@@ -176,46 +205,27 @@ static const Expr *unite_forms(const Union *all, const char *name, const Expr **
             most_width = width;
         }
     }
-    if (!widest || widest->kind != EXPR_COLUMN) {
-        ExprList operands = {0};
-        for (size_t position = 0; widest && position < widest->operands.count; position++) {
-            const Expr **parts = new_sides(all);
-            for (size_t i = 0; i < all->sides.count; i++)
-                parts[i] = formulas[i] ? formulas[i]->operands.items[position] : NULL;
-            const Expr *united = unite_formulas(all, name, parts);
-            Type wanted = widest->operands.items[position]->type;
-            if (united && coercion_cost(all->compilation, united, wanted) == CANNOT_COERCE)
-                return refuse_formulas(all, name);
-            LIST_PUSH(arena, operands, expr_cast(arena, united, wanted));
-        }
-        return widest ? expr_build(arena, *widest, operands) : NULL;
-    }
+    if (!widest || widest->kind != EXPR_COLUMN)
+        return widest ? unite_operands(all, name, widest, formulas) : NULL;
     return widest->column->lineage->state ? unite_values(all, name, widest->column, formulas)
                                           : find_united_dimension(all, name, formulas);
 }
 
 /* A cast to DECIMAL on one side holds for all. */
 static const Expr *unite_formulas(const Union *all, const char *name, const Expr **formulas) {
-    bool is_cast = false;
-    for (size_t i = 0; i < all->sides.count; i++) {
-        const Expr *written = formulas[i];
-        formulas[i] = written ? however_shown(written) : NULL;
-        is_cast |= formulas[i] != written;
-    }
-    Arena *arena = all->compilation->arena;
+    bool is_integer = are_all_integers(all, formulas);
     const Expr *united = unite_forms(all, name, formulas);
-    return is_cast && united && united->type <= TYPE_DECIMAL
-               ? shown_as_decimal(arena, expr_cast(arena, united, TYPE_DECIMAL))
-               : united;
+    return is_integer ? united : shown_as_decimal(all->compilation->arena, united);
 }
 
-/* The widening that was set aside to compare the formulas is put back. */
+/* The casts that were set aside to compare the formulas are put back. */
 static const Expr *unite_measures(const Union *all, const char *name, const Expr **formulas) {
     Type widest = TYPE_NULL;
     for (size_t i = 0; i < all->sides.count; i++)
         widest = formulas[i] ? MAX(widest, formulas[i]->type) : widest;
     const Expr *united = unite_formulas(all, name, formulas);
-    return united && united->type < widest ? expr_cast(all->compilation->arena, united, widest) : united;
+    return united && (united->type < widest || is_whole(united)) ? expr_cast(all->compilation->arena, united, widest)
+                                                                 : united;
 }
 
 static const Expr *unite_field(Union *all, Namesakes namesakes) {

@@ -155,6 +155,7 @@ static const Expr *bind_shifted(Compilation *compilation, const Names *names, co
                                : expr_integer(arena, TYPE_INT, 1);
     if (operands.count > 2 && values[0] && distance)
         values[1] = bind_expr(compilation, names, operands.items[2]);
+    bool is_integer = are_integers(compilation, EXPRS(values[0], values[1]));
     if (!distance || !unify(compilation, values, 2, call->place, "the value and its default"))
         return NULL;
     const Expr *shifted = call_with(arena, window, window.function, EXPRS(values[0], distance));
@@ -163,7 +164,8 @@ static const Expr *bind_shifted(Compilation *compilation, const Names *names, co
     const Expr *is_there =
         call_with(arena, window, window.function, EXPRS(expr_integer(arena, TYPE_BOOL, true), distance));
     const Expr *takes_value = expr_logic(arena, EXPR_OR, EXPRS(is_there, expr_is_null(arena, distance)));
-    return expr_build(arena, (Expr){.kind = EXPR_CASE, .type = shifted->type}, EXPRS(takes_value, shifted, values[1]));
+    Expr shape = {.kind = EXPR_CASE, .type = shifted->type};
+    return whole_if(arena, is_integer, expr_build(arena, shape, EXPRS(takes_value, shifted, values[1])));
 }
 
 /* `filter` may be NULL. */
@@ -177,8 +179,10 @@ static const Expr *bind_aggregated(Compilation *compilation, const Names *names,
     const Expr *argument = counts_rows ? expr_integer(arena, TYPE_INT, 1) : bind_expr(compilation, names, operand);
     if (argument && argument->type == TYPE_NULL)
         argument = expr_null(arena, window.function == WINDOW_SUM ? TYPE_INT : TYPE_TEXT);
+    bool is_integer = argument && (argument->type == TYPE_INT || is_whole(argument));
     if (argument && filter)
-        argument = expr_when(arena, bind_as(compilation, names, filter, TYPE_BOOL, "FILTER"), argument);
+        argument = whole_if(arena, is_integer,
+                            expr_when(arena, bind_as(compilation, names, filter, TYPE_BOOL, "FILTER"), argument));
     if (!argument || window.function != WINDOW_SUM)
         return call_with(arena, window, window.function, EXPRS(argument));
     if (!type_is_number(argument->type)) {
@@ -186,8 +190,8 @@ static const Expr *bind_aggregated(Compilation *compilation, const Names *names,
                  type_name(argument->type));
         return NULL;
     }
-    const Expr *sum =
-        call_with(arena, window, WINDOW_SUM, EXPRS(expr_cast(arena, argument, MAX(argument->type, TYPE_DECIMAL))));
+    const Expr *widened = whole_if(arena, is_integer, expr_cast(arena, argument, MAX(argument->type, TYPE_DECIMAL)));
+    const Expr *sum = call_with(arena, window, WINDOW_SUM, EXPRS(widened));
     if (!names_match(call->name.text, "avg"))
         return sum;
     const Expr *count = call_with(arena, window, WINDOW_COUNT, EXPRS(argument));
@@ -238,11 +242,7 @@ const Expr *bind_window(Compilation *compilation, const Names *names, const AstE
     if (!is_sound || !bind_over(compilation, &inner, expr, &window))
         return NULL;
     bool shifts = window.function == WINDOW_LAG || window.function == WINDOW_LEAD;
-    const Expr *bound = shifts                            ? bind_shifted(compilation, &inner, call, window)
-                        : window.function >= WINDOW_COUNT ? bind_aggregated(compilation, &inner, call, filter, window)
-                                                          : bind_plain(compilation, &inner, call, window);
-    /* Once bound, an INT that is cast to DECIMAL looks like one that a sum has widened. */
-    const AstExpr *first = call->operands.count ? call->operands.items[0] : NULL;
-    bool is_cast = first && first->kind == AST_CAST && first->type.type == TYPE_DECIMAL;
-    return bound && is_cast && is_whole(bound) ? shown_as_decimal(compilation->arena, bound) : bound;
+    return shifts                            ? bind_shifted(compilation, &inner, call, window)
+           : window.function >= WINDOW_COUNT ? bind_aggregated(compilation, &inner, call, filter, window)
+                                             : bind_plain(compilation, &inner, call, window);
 }

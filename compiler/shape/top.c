@@ -42,17 +42,17 @@ const Column *relabel_rest(Compilation *compilation, const From *from, Field *fi
     Arena *arena = compilation->arena;
     const Datum *other = compilation->request->top.other ? compilation->request->top.other : &usual;
     Type type = other->kind == DATUM_TEXT ? TYPE_TEXT : field->expr->type;
+    bool is_integer = type == TYPE_DECIMAL && is_whole(field->expr);
     const Expr *is_rest = expr_not(arena, is_in_top(compilation, from, *field));
-    const Expr *label =
-        is_rest ? input_scalar(compilation, other, type, "the \"other\" of \"top\"", ERROR_REQUEST) : NULL;
+    const Expr *label = is_rest ? input_scalar(compilation, other, is_integer ? TYPE_INT : type,
+                                               "the \"other\" of \"top\"", ERROR_REQUEST)
+                                : NULL;
     if (!label)
         return NULL;
     const Column *flag = column_computed(compilation, from->all.rel, "is_rest", is_rest);
-    const Expr *labels = expr_build(arena, (Expr){.kind = EXPR_CASE, .type = type},
-                                    EXPRS(expr_column(arena, flag), label, expr_cast(arena, field->expr, type)));
-    Column *column = column_computed(compilation, from->all.rel, field->name, labels);
-    column->lineage->is_whole =
-        type == TYPE_DECIMAL && is_whole(field->expr) && datum_classes(other) & (CLASS_NULL | CLASS_INTEGER);
-    field->expr = expr_column(arena, column);
+    const Expr *labels =
+        expr_build(arena, (Expr){.kind = EXPR_CASE, .type = type, .is_whole = is_integer},
+                   EXPRS(expr_column(arena, flag), expr_cast(arena, label, type), expr_cast(arena, field->expr, type)));
+    field->expr = expr_column(arena, column_computed(compilation, from->all.rel, field->name, labels));
     return flag;
 }
