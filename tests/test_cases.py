@@ -9,9 +9,14 @@ from typing import Any
 
 import reference
 from support import Schema, parse_json
+from support.answers import headings
 from support.cases import Case, read_cases
 from support.tables import postgres_script, trino_script
 from support.trino import TrinoSchema
+
+
+def reference_answer(case: Case) -> dict[str, Any]:
+    return reference.answer(reference.Model(case.model(), case.typed_tables()), "q", parse_json(case.request))
 
 
 class CaseFile(unittest.TestCase):
@@ -38,6 +43,8 @@ class CaseFile(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         answer = parse_json(done.stdout)
         self.check_answer(case, answer)
+        if "reference" not in case.skip:
+            self.assertEqual(headings(answer, "type"), headings(reference_answer(case), "type"))
         if case.tables:
             self.assertEqual(answer["served_by"], served_by)
 
@@ -63,8 +70,7 @@ class CaseFile(unittest.TestCase):
         self.in_store(case.with_keys_declared(), TrinoSchema, trino_script(case.typed_tables()))
 
     def in_reference(self, case: Case) -> None:
-        model = reference.Model(case.model(), case.typed_tables())
-        self.check_answer(case, reference.answer(model, "q", parse_json(case.request)))
+        self.check_answer(case, reference_answer(case))
 
 
 WAYS: dict[str, Callable[[CaseFile, Case], None]] = {

@@ -1,5 +1,6 @@
 """Random expressions of a wanted type over given columns."""
 
+import decimal
 import random
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -67,11 +68,21 @@ class Expressions:
             return self.rng.choice(hole.split("|")) + tail
         if hole == "REGEX":
             return literal(Pattern(self.rng).whole(), "TEXT") + tail
+        if hole == "WHOLE":
+            return self.whole_decimal() + tail
         if hole in LITERALS:
             return literal(self.rng.choice(LITERALS[hole]), "TEXT") + tail
         if hole.endswith("="):
             return self.constant(self.rng.choice(DOMAINS[hole[:-1]]), hole[:-1]) + tail
         return self.of(hole, depth) + tail
+
+    def whole_decimal(self) -> str:
+        number = self.rng.randint(1, 3)
+        if self.rng.random() < 0.4:
+            return self.constant(decimal.Decimal(number), "DECIMAL")
+        return self.rng.choice(
+            (f"{number}.", f"{number}e1", f"{number}::DECIMAL", f"DECIMAL '{number}'", "NULL::DECIMAL")
+        )
 
     def condition(self, depth: int) -> str:
         rng = self.rng

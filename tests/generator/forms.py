@@ -7,6 +7,7 @@ from .world import ZONES
 
 # In a form, {TYPE} stands for an expression, {TYPE=} for a constant, and {a|b} for one of the choices.
 # {PATTERN} and the like stand for a text from LITERALS, and {REGEX} for a random pattern.
+# {WHOLE} is a DECIMAL constant that is written with no fraction.
 # No form fails, whatever its operands.
 UNITS = "{day|week|month|quarter|year}"
 LITERALS = {
@@ -25,6 +26,7 @@ LITERALS = {
         "MI990.9%",
         "99S",
         "FM99MI",
+        '"USD "990.0 %',
     ),
     "TIME_FORMAT": (
         *(
@@ -95,6 +97,11 @@ FORMS = {
         *ORDERED,
         *ARITHMETIC,
         "({INT} * {DECIMAL=})",
+        # A sum of INT is held as a DECIMAL, and these must not be taken for one.
+        "({INT} {+|-|*|%} {WHOLE})",
+        "({INT} {+|*} CAST({INT} AS DECIMAL))",
+        "{coalesce|greatest|least|div}({WHOLE}, {INT})",
+        "CASE WHEN {BOOL} THEN {INT} ELSE {WHOLE} END",
         "round({DECIMAL}, 1)",
         "{floor|round|ceiling|trunc|sign}({DECIMAL})",
         "trunc({DECIMAL}, {1|-1})",
@@ -198,6 +205,8 @@ RARE_FORMS = {
     "INT": (
         f"regexp_count({SOUGHT}, {{REGEX}}{{||, 2|, 1, 'n'}})",
         "position({TEXT} IN {TEXT})",
+        "nullif({INT}, {DECIMAL=})",
+        "{coalesce|greatest}({INT}, {NULL|'2'})",
         "CAST({BOOL} AS {INT|INTEGER|SMALLINT|BIGINT|INT2|INT4|INT8|INT64})",
         "CAST({FLOAT} AS INT)",
         "({INT})::TEXT::INT",
@@ -245,7 +254,7 @@ RARE_FORMS = {
         "{trim|ltrim|rtrim}(' ' || {TEXT})",
         "repeat({TEXT}, {2|0|-1})",
         f"chr(233 + {SMALL})",
-        "to_char({FLOAT}, {NUMBER_FORMAT})",
+        f"to_char({EXTREME}, {{NUMBER_FORMAT}})",
         f"({DOCUMENT} {{->|->>}} {{'a'|'b'|0|-2}})",
         f"{{json_extract_path|json_extract_path_text}}({DOCUMENT}, {{'b'|'a', 0|'a', 1, 'b c'|0, 'a'}})",
         f"json_value({DOCUMENT}, {{JSON_PATH}})",
@@ -274,6 +283,7 @@ RARE_FORMS = {
         *(f"CAST({{{kind}}} AS {{TIMESTAMPTZ|TIMESTAMP WITH TIME ZONE}})" for kind in TIMES[:2]),
         "CAST(CASE WHEN {BOOL} THEN {TIME_TEXT} END AS TIMESTAMPTZ)",
         "({TIMESTAMPTZ})::TEXT::TIMESTAMPTZ",
+        "to_timestamp(to_char({SAME}, 'YYY Dy DDD SS') || '{.5|.020.001230|}', 'YYY Dy DDD SS.MS.US')",
         "date_bin(INTERVAL '{15 minutes|1 day}', {SAME}, {SAME=})",
         f"make_timestamptz(2025, 3, 30, abs({SMALL}), 30, 0{{|, 'Europe/Paris'}})",
         f"to_timestamp(1735689600.5 + {SMALL} * 3600)",

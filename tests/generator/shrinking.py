@@ -9,6 +9,7 @@ from typing import Any
 
 import reference
 from support import parse_json, to_json
+from support.answers import headings
 from support.cases import Case
 
 from .text import plain, shorter
@@ -78,7 +79,8 @@ def shrink(case: Case, way: Way, fault: str) -> tuple[Case, str]:
 
 
 def as_toml(case: Case, way: Way, fault: str) -> str:
-    also = expectations(reference_answer(case))
+    answer = reference_answer(case)
+    also = expectations(answer) | {path: kind for path, kind in headings(answer, "type").items() if path in fault}
     lines = ["[[case]]", *(f"# {line}" for line in f"In {way}: {fault}".strip().split("\n")[:30])]
     lines += [f'name = "{case.name}"', f'store = "{case.store}"']
     lines += [f"tables.{name} = {json.dumps(text, ensure_ascii=False)}" for name, text in case.tables.items()]

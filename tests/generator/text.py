@@ -32,11 +32,15 @@ def shorter(text: str) -> Iterator[tuple[str, str]]:
         yield text[start:end], text[:start] + text[end:]
 
 
+def is_written_whole(value: decimal.Decimal) -> bool:
+    return value.as_tuple().exponent == 0
+
+
 def literal(value: Any, kind: str) -> str:
     if kind in ("BOOL", "INT"):
         return spell(value)
     if kind == "DECIMAL":
-        return spell(value + decimal.Decimal("0.0"))
+        return f"CAST({value} AS DECIMAL)" if is_written_whole(value) else spell(value + decimal.Decimal("0.0"))
     if kind == "FLOAT":
         return f"CAST('{value!r}' AS FLOAT)"
     quoted = "'" + spell(value).replace("'", "''") + "'"

@@ -19,7 +19,7 @@ from reference.values import TIMES, to_answer
 
 from .selects import Selects, attempt
 from .subqueries import subquery
-from .text import literal, optional, plain
+from .text import is_written_whole, literal, optional, plain
 from .world import DOMAINS, LINKS, World
 
 
@@ -94,7 +94,8 @@ class Views:
         if self.rng.random() < 0.85:
             return literal(value, kind)
         choices = [to_answer(choice, Clock()) for choice in [value] * 6 + DOMAINS[kind][:4]] + [None]
-        text = self.parameter(kind, constant(kind, value), literal(value, kind), lambda rng: rng.choice(choices))
+        argument = literal(value, "INT" if kind == "DECIMAL" and is_written_whole(value) else kind)
+        text = self.parameter(kind, constant(kind, value), argument, lambda rng: rng.choice(choices))
         self.free.append(text[1:])
         return text
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from support import Project, Schema, same, to_json
+from support.answers import headings, results
 from support.cases import Case
 from support.tables import postgres_script, trino_script
 from support.trino import TrinoSchema
@@ -84,25 +85,25 @@ def ways(seed: int, tables: list[str], with_postgres: bool) -> list[Way]:
 
 
 def expectations(answer: dict[str, Any]) -> dict[str, Any]:
-    """What to compare, by path."""
-    found = {field: answer[field] for field in ("rows", "totals", "total_rows") if field in answer}
-    return found | {f"outputs.{name}.rows": output["rows"] for name, output in answer.get("outputs", {}).items()}
+    """The values to compare, by path."""
+    return {
+        start + field: result[field]
+        for start, result in results(answer).items()
+        for field in ("rows", "totals", "total_rows")
+        if field in result
+    }
 
 
 def difference(got: dict[str, Any], want: dict[str, Any]) -> str | None:
     if "error" in got:
         return f"error: {got['error']['message']}"
-    found, wanted = (
-        expectations(answer) | {"columns": [f"{column['name']} {column['kind']}" for column in answer["columns"]]}
-        for answer in (got, want)
-    )
-    return next(
-        (f"{path}: got {to_json(found.get(path))}" for path in wanted if not same(found.get(path), wanted[path])), None
-    )
+    found, wanted = (expectations(answer) | headings(answer, "name", "kind", "type") for answer in (got, want))
+    paths = (path for path in wanted | found if not same(found.get(path), wanted.get(path)))
+    return next((f"{path}: got {to_json(found.get(path))}" for path in paths), None)
 
 
 def symptom(fault: str) -> str:
     """What stays the same about a fault while its case shrinks."""
     if fault.startswith("error"):
         return re.sub(r"\S+\.rvl:\S+|\"[^\"]*\"|\d+", "", fault.split("\n")[0])
-    return "crash" if "crashed" in fault else "answer"
+    return "crash" if "crashed" in fault else "type" if ".type: " in fault else "answer"

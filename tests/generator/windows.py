@@ -75,6 +75,8 @@ class Windows:
         if roll < 0.43:
             distance = self.count(rng.choice((0, 0, -1))) if rng.random() < 0.8 else self.expressions.of("INT", 0)
             further = [distance, self.expressions.of(kind, 0)][: rng.randint(0, 2)]
+            if kind == "INT" and len(further) == 2 and rng.random() < 0.2:
+                further[1], kind = self.expressions.whole_decimal(), "DECIMAL"
             return f"{rng.choice(('lag', 'lead'))}({', '.join([value, *further])}){self.over(False)}", kind
         if roll < 0.56:
             function = rng.choice(("first_value", "last_value", "nth_value"))

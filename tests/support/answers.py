@@ -39,3 +39,18 @@ def same(got: Any, want: Any) -> bool:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, (int, float, decimal.Decimal))
+
+
+def results(answer: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The answer and its outputs, each by the start of its paths."""
+    return {"": answer} | {f"outputs.{name}.": output for name, output in answer.get("outputs", {}).items()}
+
+
+def headings(answer: dict[str, Any], *fields: str) -> dict[str, str]:
+    """Those fields of every column, by path."""
+    return {
+        f"{start}columns.{index}.{field}": column[field]
+        for start, result in results(answer).items()
+        for index, column in enumerate(result["columns"])
+        for field in fields
+    }
