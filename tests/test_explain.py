@@ -21,7 +21,7 @@ main sales(least INT = 0) =
 main shops = shop;
 source fn = 'udf:udfs';
 main tails = SELECT fn.tail(item) AS tail FROM sale;
-main rests = SELECT '1' ~ CAST(rate AS TEXT) AS rest FROM rate;
+main rests(re TEXT) = SELECT CASE WHEN rate < 0 THEN CAST(rate AS TEXT) ~ $re END AS rest FROM rate;
 main lines = line;
 main notes = note;
 """
@@ -108,8 +108,8 @@ class Explain(GatewayCase):
         self.assertIn("call", [node["kind"] for node in found["nodes"]])
         self.assertEqual((found.get("sql"), found["why_no_sql"]), (None, "fn.tail is a UDF, and has no SQL"))
 
-    def test_a_call_that_stays_in_the_engine_has_a_plan_and_no_sql(self):
-        self.assertIn("PostgreSQL may read the pattern", self.explain("rests")["why_no_sql"])
+    def test_a_pattern_that_cannot_be_read_has_a_plan_and_no_sql(self):
+        self.assertIn("cannot be read", self.explain("rests", params={"re": "("})["why_no_sql"])
 
     def test_values_stay_text(self):
         value = 'it\'s "é"\\\n'

@@ -34,6 +34,8 @@ typedef struct {
     bool is_machine_code;
     const RegexPiece *choices; /* NULL if PCRE2's match is the right one */
     RegexChooser *chooser;     /* once it has been needed */
+    bool may_differ;           /* it has a back-reference, and where PCRE2 finds a match there may be none */
+    bool ignores_case;
 } Regex;
 
 /* Each thread keeps the patterns that it compiled last, so that kernels share nothing and take no lock. */
@@ -114,11 +116,16 @@ static bool regex_compile(const Row *row, Text pattern, unsigned flags, Regex *r
         arena_free(arena);
         return refuse_pattern(row, problem);
     }
-    bool has_choices = !translation->has_back_reference && regex_has_choices(&translation->whole);
+    uint32_t may_be_empty = 0;
+    pcre2_pattern_info(code, PCRE2_INFO_MATCHEMPTY, &may_be_empty);
+    bool has_choices = regex_has_choices(&translation->whole);
+    bool may_differ = translation->has_back_reference && (has_choices || translation->ignores_case || may_be_empty);
     *regex =
         (Regex){.arena = arena,
                 .pattern = {arena_strndup(arena, pattern.length ? pattern.bytes : "", pattern.length), pattern.length},
-                .choices = has_choices ? &translation->whole : NULL,
+                .choices = has_choices || may_differ ? &translation->whole : NULL,
+                .may_differ = may_differ,
+                .ignores_case = translation->ignores_case,
                 .flags = flags,
                 .code = code,
                 .match = pcre2_match_data_create_from_pattern(code, NULL),
@@ -157,6 +164,7 @@ typedef struct {
     size_t *groups;     /* the start and end of the last, and then of each of its groups */
     size_t group_count; /* how many such pairs there are */
     bool lacks_groups;  /* they are chosen when one is asked for */
+    bool tries_every_place;
     bool has_failed;
 } Search;
 
@@ -172,7 +180,11 @@ static bool search_begin(const Row *row, unsigned flags, Search *search) {
                        .context = matcher->context,
                        .text = text.length ? text : text_of("")};
     pcre2_set_match_limit(matcher->context, (uint32_t)most_steps(text));
-    return search->regex;
+    const Regex *regex = search->regex;
+    /* The one letter that PCRE2 does not take for its own lower case. */
+    search->tries_every_place =
+        regex && regex->may_differ && regex->ignores_case && text_find(text, text_of("İ")) != TEXT_NOT_FOUND;
+    return regex;
 }
 
 static bool search_give_up(Search *search) {
@@ -215,7 +227,7 @@ static int match_in_stretches(const Search *search) {
     return PCRE2_ERROR_CALLOUT;
 }
 
-/* Any match that starts first. False at the end, and if the search has failed. */
+/* Any of PCRE2's matches that starts first. False at the end, and if the search has failed. */
 static bool search_find(Search *search) {
     const Regex *regex = search->regex;
     Text text = search->text;
@@ -230,7 +242,7 @@ static bool search_find(Search *search) {
     return true;
 }
 
-static bool search_choose(Search *search) {
+static bool search_has_chooser(Search *search) {
     Regex *regex = search->regex;
     if (!regex->chooser)
         regex->chooser = regex_chooser_new(regex->arena, regex->choices);
@@ -239,20 +251,57 @@ static bool search_choose(Search *search) {
         search->has_failed = true;
         return refuse_pattern(search->row, TOO_LARGE);
     }
+    return true;
+}
+
+static bool search_choose(Search *search) {
     search->lacks_groups = true;
-    return regex_choose_end(regex->chooser, search->text, most_steps(search->text), search->row->call->cancelled,
-                            search->groups) ||
-           search_give_up(search);
+    return search_has_chooser(search) &&
+           (regex_choose_end(search->regex->chooser, search->text, most_steps(search->text),
+                             search->row->call->cancelled, search->groups) ||
+            search_give_up(search));
+}
+
+/* Past the end, if it is the end. */
+static size_t place_after(Text text, size_t place) {
+    return place + MAX(utf8_offset(text_from(text, place), 1), 1);
+}
+
+/* With a back-reference, PCRE2 finds the places that are worth a trial. */
+static bool search_by_trials(Search *search) {
+    const Regex *regex = search->regex;
+    Text text = search->text;
+    RegexTrial trial = {text,
+                        most_steps(text),
+                        search->row->call->cancelled,
+                        regex->ignores_case,
+                        search->next,
+                        pcre2_get_ovector_pointer(regex->match),
+                        pcre2_get_ovector_count(regex->match)};
+    for (; search->next <= text.length; search->next = place_after(text, trial.groups[0])) {
+        if (search->tries_every_place)
+            trial.groups[0] = trial.groups[1] = search->next;
+        else if (!search_find(search))
+            return false;
+        if (!search_has_chooser(search))
+            return false;
+        search->groups = trial.groups;
+        search->group_count = trial.group_count;
+        RegexVerdict verdict = regex_choose_referring(regex->chooser, &trial);
+        if (verdict != REGEX_DIFFERS)
+            return verdict == REGEX_MATCHES || search_give_up(search);
+    }
+    return false;
 }
 
 /* As search_find, but the match that PostgreSQL would choose. */
 static bool search_next(Search *search) {
-    Text text = search->text;
-    if (search->has_failed || !search_find(search) || (search->regex->choices && !search_choose(search)))
+    const Regex *regex = search->regex;
+    if (search->has_failed || !(regex->may_differ ? search_by_trials(search)
+                                                  : search_find(search) && (!regex->choices || search_choose(search))))
         return false;
-    search->next = search->groups[1];
-    if (search->groups[0] == search->groups[1])
-        search->next += MAX(utf8_offset(text_from(text, search->next), 1), 1);
+    const size_t *match = search->groups;
+    search->next = match[0] == match[1] ? place_after(search->text, match[1]) : match[1];
     return true;
 }
 
@@ -310,7 +359,9 @@ static bool search_begin_at(const Row *row, size_t arity, size_t flags_argument,
 
 static bool give_whether_found(Row *row, unsigned flags) {
     Search search;
-    return search_begin(row, flags, &search) && give_bool(row, search_find(&search)) && !search.has_failed;
+    return search_begin(row, flags, &search) &&
+           give_bool(row, search.regex->may_differ ? search_by_trials(&search) : search_find(&search)) &&
+           !search.has_failed;
 }
 
 ROW_KERNEL(matches, 2, TYPE_BOOL) {
@@ -450,10 +501,7 @@ static const Function functions[] = {
 
 const FunctionFamily regex_family = {functions, G_N_ELEMENTS(functions)};
 
-/* With a back-reference, PCRE2 takes the first way that fits and PostgreSQL the longest, and they differ over a group
- * that took no part and over which letters are alike. A pattern with no choices has one way for each length, and all
- * its groups take part. */
-ROW_KERNEL(needs_engine, 2, TYPE_BOOL) {
+ROW_KERNEL(is_refused, 2, TYPE_BOOL) {
     Text letters = row_text(row, 1);
     unsigned flags = 0;
     for (size_t i = 0; i < letters.length; i++)
@@ -466,14 +514,12 @@ ROW_KERNEL(needs_engine, 2, TYPE_BOOL) {
     size_t offset = 0;
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)translation.text, PCRE2_ZERO_TERMINATED, PCRE2_UTF, &status, &offset, NULL);
-    bool is_refused = !code;
+    give_bool(row, !code);
     pcre2_code_free(code);
-    return give_bool(row, is_refused || (translation.has_back_reference &&
-                                         (translation.ignores_case || regex_has_choices(&translation.whole))));
+    return true;
 }
 
-const Function regex_needs_engine =
-    OVERLOAD("regex_needs_engine", TYPE_BOOL, 0, needs_engine, NULL, TYPE_TEXT, TYPE_TEXT);
+const Function regex_is_refused = OVERLOAD("regex_is_refused", TYPE_BOOL, 0, is_refused, NULL, TYPE_TEXT, TYPE_TEXT);
 
 static Function without_templates[G_N_ELEMENTS(functions)];
 

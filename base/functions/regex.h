@@ -3,8 +3,8 @@
 
 #include "base/functions/function.h"
 
-/* (pattern, flags): whether PostgreSQL might give another value than the engine, or take what the engine refuses. */
-extern const Function regex_needs_engine;
+/* (pattern, flags): whether the engine refuses them. PostgreSQL might take them, and mean something else. */
+extern const Function regex_is_refused;
 
 /* Of a function of a regular expression, the same with no template. NULL for any other function. */
 const Function *regex_in_engine(const Function *function);

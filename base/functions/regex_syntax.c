@@ -19,7 +19,7 @@ typedef struct {
     bool has_back_reference;
     unsigned depth, look_depth; /* of all groups, and of lookaheads and lookbehinds */
     unsigned group_count;
-    bool is_closed[10]; /* the groups that a back-reference may name */
+    const RegexPiece *closed[10]; /* the groups that a back-reference may name */
     const char *problem;
 } Translator;
 
@@ -216,16 +216,17 @@ static bool translate_parentheses(Translator *t) {
     t->piece->group = number;
     if (!emit(t, number ? "(" : "(?:") || !translate_group(t))
         return false;
-    if (number < G_N_ELEMENTS(t->is_closed))
-        t->is_closed[number] = number;
+    if (number && number < G_N_ELEMENTS(t->closed))
+        t->closed[number] = t->piece;
     return true;
 }
 
 static bool translate_back_reference(Translator *t) {
     uint32_t number = 0;
-    if (take_number(t, 10, SIZE_MAX, &number) > 1 || !t->is_closed[number] || t->look_depth)
+    if (take_number(t, 10, SIZE_MAX, &number) > 1 || !t->closed[number] || t->look_depth)
         return refuse(t, "a back-reference to anything but an earlier group, from \\1 to \\9, is not supported");
     t->has_back_reference = true;
+    t->piece->referent = t->closed[number];
     g_string_append_printf(t->out, t->flags & REGEX_IGNORES_CASE ? "(?i:\\g{%u})" : "\\g{%u}", number);
     return true;
 }
@@ -331,7 +332,7 @@ static bool translate_unrepeated(Translator *t) {
 /* piece: unrepeated | atom quantifier */
 static bool translate_piece(Translator *t, RegexPiece *piece) {
     size_t start = t->out->len;
-    *piece = (RegexPiece){.least = 1, .most = 1};
+    *piece = (RegexPiece){.groups_before = t->group_count, .least = 1, .most = 1};
     t->piece = piece;
     if (!translate_unrepeated(t))
         return false;

@@ -4,7 +4,7 @@
  *
  * Nothing is passed through: each character, class and anchor is spelt out as PostgreSQL reads it under the und-x-icu
  * collation, and whatever else either library would take is refused. Which of several matches is chosen is left to
- * regex_choice.h. */
+ * regex_choice.h, and so is whether one with a back-reference counts. */
 #pragma once
 
 #include "base/list.h"
@@ -30,6 +30,8 @@ struct RegexPiece {
     bool is_place;
     LIST(RegexBranch) branches;
     unsigned group; /* its number, or 0 */
+    unsigned groups_before;
+    const RegexPiece *referent; /* of a back-reference, which is a leaf too: its group */
     uint32_t least, most;
     unsigned preference; /* 0 with no repeat, and with {m} */
 };

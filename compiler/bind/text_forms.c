@@ -108,20 +108,19 @@ static const Expr *bind_json_value(Compilation *compilation, const AstExpr *call
     return NULL;
 }
 
-/* The flags are the first TEXT after the pattern and any replacement. Those that the rows supply may ignore case. */
+/* The flags are the first TEXT after the pattern and any replacement. Those that the rows supply count as none. */
 static const Expr *flags_of(Compilation *compilation, const Expr *call) {
     const char *name = call->function->name;
     for (size_t i = g_str_equal(name, "regexp_replace") ? 3 : 2; i < call->operands.count; i++) {
         const Expr *flags = call->operands.items[i];
         if (call->function->arguments[i] == TYPE_TEXT)
-            return expr_is_known_early(flags) && !input_is_open(compilation, flags)
-                       ? flags
-                       : expr_text(compilation->arena, "i");
+            return expr_is_known_early(flags) && !input_is_open(compilation, flags) ? flags
+                                                                                    : expr_text(compilation->arena, "");
     }
-    return expr_text(compilation->arena, g_str_equal(name, "~*") ? "i" : "");
+    return expr_text(compilation->arena, "");
 }
 
-/* A pattern that PostgreSQL would read differently stays in the engine, and so does one that is not known yet. */
+/* A parameter that is no sound pattern stays in the engine, which says what is wrong with it if a row needs it. */
 static const Expr *bind_regex(Compilation *compilation, const AstExpr *call, const char *name, ExprList arguments) {
     Arena *arena = compilation->arena;
     bool is_negated = *name == '!';
@@ -129,9 +128,9 @@ static const Expr *bind_regex(Compilation *compilation, const AstExpr *call, con
     const Function *in_engine = bound && bound->kind == EXPR_CALL ? regex_in_engine(bound->function) : NULL;
     if (in_engine) {
         const Expr *pattern = bound->operands.items[1];
-        Value stays = {.integer = !expr_is_known_early(pattern)};
-        const Expr *test = expr_call(arena, &regex_needs_engine, EXPRS(pattern, flags_of(compilation, bound)));
-        if (!stays.integer && !input_is_open(compilation, pattern) &&
+        Value stays = {0};
+        const Expr *test = expr_call(arena, &regex_is_refused, EXPRS(pattern, flags_of(compilation, bound)));
+        if (expr_is_known_early(pattern) && !input_is_open(compilation, pattern) &&
             !input_decide(compilation, test, call->place, &stays))
             return NULL;
         if (!stays.is_null && stays.integer)

@@ -357,10 +357,9 @@ static const char *statement(SqlWriter *writer, const Plan *plan, const Result *
     }
     if (writer->terms.unspelt) {
         error_set(error, ERROR_REQUEST,
-                  "this query has no SQL, since PostgreSQL may read the pattern of \"%s\" differently: it has a "
-                  "back-reference, is refused by the engine, or is not known until rows are read",
+                  "this query has no SQL, since the pattern or the flags given to \"%s\" cannot be read",
                   writer->terms.unspelt->name);
-        error_hint(error, "The query still runs; \"shasta explain\" shows the SQL for the rest of it.");
+        error_hint(error, "\"shasta query\" says what is wrong with them, if a row needs the call.");
         return NULL;
     }
     for (size_t i = 0; result && i < select.scope.count; i++) {

@@ -34,6 +34,10 @@ def is_word(letter: str) -> bool:
     return letter == "_" or bool(letter) and in_categories("L", "Nd")(letter)
 
 
+def small_letters(text: str) -> str:
+    return "".join(letter.lower()[0] for letter in text)
+
+
 def at_words(*sides: tuple[bool, bool]) -> Callable[[str, int], bool]:
     return lambda text, at: (is_word(text[:at][-1:]), is_word(text[at:][:1])) in sides
 
@@ -128,7 +132,7 @@ class PatternParser:
             return self.enclosed(self.group_count * captures)
         if reference := self.take(r"\\([1-9])"):
             self.refers_back = True
-            fold = str.casefold if self.ignores_case else str
+            fold = small_letters if self.ignores_case else str
             return Node("reference", test=lambda one, other: fold(one) == fold(other), group=int(reference[1]))
         if self.take(r"\."):
             return self.one_of([], is_negated=True)

@@ -1,8 +1,8 @@
 """Which match of a regular expression counts, and how its groups share it."""
 
 import dataclasses
-import math
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from .pattern_parser import Node
 from .values import Undefined
@@ -26,11 +26,19 @@ def has_group(node: Node) -> bool:
     return bool(node.most) and (bool(node.group) or any(map(has_group, node.parts)))
 
 
+def has_reference(node: Node) -> bool:
+    return bool(node.most) and (node.kind == "reference" or any(map(has_reference, node.parts)))
+
+
+def first_of(found: Iterable[Groups | None]) -> Groups | None:
+    return next((groups for groups in found if groups is not None), None)
+
+
 def sharers(parts: Sequence[Node]) -> Iterator[Node]:
-    """Neighbours that hold no group, and agree in what they prefer, take one share."""
+    """Neighbours that hold no group or back-reference, and agree in what they prefer, take one share."""
     run: tuple[Node, ...] = ()
     for part in parts:
-        if has_group(part) or len(set(preferences(Node("sequence", (*run, part))))) > 1:
+        if has_group(part) or has_reference(part) or len(set(preferences(Node("sequence", (*run, part))))) > 1:
             yield from (Node("sequence", run), part)
             run = ()
         else:
@@ -47,8 +55,10 @@ class Search:
         self.text, self.steps = text, 0
 
     def ends(self, node: Node, starts: set[int]) -> set[int]:
-        """Everywhere that it can end. It has no back-reference."""
+        """Everywhere that it can end, if a back-reference could match anything."""
         match node.kind:
+            case "reference":
+                return set(range(min(starts), len(self.text) + 1)) if starts else set()
             case "character":
                 return {at + 1 for at in starts if at < len(self.text) and node.test(self.text[at])}
             case "place":
@@ -77,7 +87,7 @@ class Search:
         return preference(first)(places)
 
     def shares(self, node: Node, start: int, end: int) -> Groups:
-        """Its groups, given that it matches just this part of the text."""
+        """Its groups, given that it has no back-reference and matches just this part of the text."""
         if not has_group(node):
             return {}
         if node.kind == "either":
@@ -99,37 +109,55 @@ class Search:
             start = middle
         return self.shares(atom, start, end)
 
-    def preferred(self, whole: Node, start: int) -> Groups | None:
-        if not (ends := self.ends(whole, {start})):
-            return None
-        end = preference(whole)(ends)
-        return {0: self.text[start:end]} | self.shares(whole, start, end)
-
-    def ways(self, node: Node, at: int, groups: Groups) -> Iterator[tuple[int, Groups]]:
-        """Each way to match, in the order that alternatives are written and repeats prefer."""
+    def in_order(self, node: Node, start: int, end: int) -> list[int]:
+        """Where it may end, from the best."""
         self.steps += 1
         if self.steps > MOST_STEPS:
             raise Undefined("too much backtracking")
-        match node.kind, node.parts:
-            case "reference", _:
-                wanted = groups.get(node.group)
-                if wanted is not None and node.test(wanted, self.text[at : at + len(wanted)]):
-                    yield at + len(wanted), groups
-            case "either", branches:
-                for end, found in (way for branch in branches for way in self.ways(branch, at, groups)):
-                    yield end, found | ({node.group: self.text[at:end]} if node.group else {})
-            case "sequence", (first, *rest):
-                for way in self.ways(first, at, groups):
-                    yield from self.ways(Node("sequence", tuple(rest)), *way)
-            case "repeat", (atom,):
-                stop = [] if node.least else [(at, groups)]
-                yield from stop if node.prefers is min else ()
-                for end, found in self.ways(atom, at, groups) if node.most else ():
-                    is_stuck = end == at and node.least <= 1 and node.most == math.inf
-                    yield from [(end, found)] if is_stuck else self.ways(after_a_round(node), end, found)
-                yield from () if node.prefers is min else stop
-            case _:
-                yield from ((end, groups) for end in self.ends(node, {at}))
+        return sorted((at for at in self.ends(node, {start}) if at <= end), reverse=preference(node) is max)
 
-    def first_to_fit(self, whole: Node, start: int) -> Groups | None:
-        return next((groups | {0: self.text[start:end]} for end, groups in self.ways(whole, start, {})), None)
+    def fit(self, node: Node, start: int, end: int, groups: Groups) -> Groups | None:
+        """The groups so far and its own, in the first way that it matches just this text. No other way counts."""
+        if end not in self.in_order(node, start, end):
+            return None
+        if not has_reference(node):
+            return groups | self.shares(node, start, end)
+        if node.kind == "sequence":
+            return first_of(self.fits_in_turn(tuple(sharers(node.parts)), start, end, groups))
+        if node.kind == "either":
+            found = first_of(self.fit(branch, start, end, groups) for branch in node.parts)
+            return found | {node.group: self.text[start:end]} if node.group and found is not None else found
+        if node.kind == "reference" or node.parts[0].kind == "reference":
+            return groups if self.is_copies(node, self.text[start:end], groups) else None
+        may_rest = start == end and not node.least
+        if may_rest and preference(node.parts[0]) is min:
+            return groups
+        return first_of(itertools.chain(self.fits_in_rounds(node, 1, start, end, groups), [groups] * may_rest))
+
+    @staticmethod
+    def is_copies(repeat: Node, text: str, groups: Groups) -> bool:
+        (reference,) = repeat.parts or (repeat,)
+        counts = range(repeat.least, int(min(repeat.most, repeat.least + len(text))) + 1)
+        return reference.group in groups and any(reference.test(groups[reference.group] * n, text) for n in counts)
+
+    def fits_in_turn(self, parts: tuple[Node, ...], start: int, end: int, groups: Groups) -> Iterator[Groups]:
+        if not parts:
+            yield from [groups] * (start == end)
+            return
+        for middle in self.in_order(parts[0], start, end):
+            if (found := self.fit(parts[0], start, middle, groups)) is not None:
+                yield from self.fits_in_turn(parts[1:], middle, end, found)
+
+    def fits_in_rounds(self, repeat: Node, number: int, start: int, end: int, groups: Groups) -> Iterator[Groups]:
+        """A round sees no group of an earlier one. It is empty only if the text is too short for those that must come."""
+        for middle in self.in_order(repeat.parts[0], start, end):
+            if (found := self.fit(repeat.parts[0], start, middle, groups)) is None:
+                continue
+            if middle == end:
+                yield from [found] * (number >= repeat.least)
+            elif number < repeat.most and (middle > start or repeat.least - number >= end - start):
+                yield from self.fits_in_rounds(repeat, number + 1, middle, end, groups)
+
+    def preferred(self, whole: Node, start: int) -> Groups | None:
+        ends = self.in_order(whole, start, len(self.text))
+        return first_of(self.fit(whole, start, end, {0: self.text[start:end]}) for end in ends)

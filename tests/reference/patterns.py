@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from .pattern_parser import PatternParser
 from .pattern_search import Groups, Search
+from .values import Undefined
 
 parsed = functools.lru_cache(PatternParser)
 
@@ -14,9 +15,13 @@ parsed = functools.lru_cache(PatternParser)
 def matches(text: str, pattern: str, flags: str = "", start: int = 1) -> Iterator[tuple[int, Groups]]:
     """Where each starts, and its groups, of which 0 is the whole."""
     tree, search, place = parsed(pattern, flags), Search(text), start - 1
+    is_going_on = False  # from a place with no match
     while place <= len(text):
-        if found := (search.first_to_fit if tree.refers_back else search.preferred)(tree.whole, place):
+        if found := search.preferred(tree.whole, place):
+            if tree.refers_back and is_going_on and place == len(text):
+                raise Undefined("whether PostgreSQL looks as far as the end")
             yield place, found
+        is_going_on = not found
         place += max(len(found[0]), 1) if found else 1
 
 

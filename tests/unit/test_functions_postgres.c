@@ -147,7 +147,7 @@ static const char *random_regex(Arena *arena, GRand *random) {
     return regex;
 }
 
-/* Back-references apart, whatever pattern the engine takes, PostgreSQL takes too, and finds in the same texts. */
+/* Whatever pattern the engine takes, PostgreSQL takes too, and finds in the same texts. */
 static void random_regular_expressions_match_alike(void **state) {
     static const char *const flags[] = {"", "i", "n"};
     begin_session(*state);
@@ -182,52 +182,94 @@ static void random_regular_expressions_match_alike(void **state) {
     assert_int_equal(differences, 0);
 }
 
+typedef struct {
+    Arena *arena;
+    GRand *random;
+    bool refers_back;
+    int group_count, closed_count, closed[9];
+} RegexWriter;
+
+#define ONE_OF(choices) choices[g_rand_int_range(writer->random, 0, G_N_ELEMENTS(choices))]
+
+static const char *ambiguous_regex(RegexWriter *writer, int depth);
+
+static const char *ambiguous_atom(RegexWriter *writer, int depth) {
+    static const char *const letters[] = {"a", "a", "b", "é", ".", "[ab]", "."}, *const cased[] = {"k", "ς", "[a-z]"};
+    if (writer->refers_back && writer->closed_count && g_rand_int_range(writer->random, 0, 5) < 2)
+        return arena_printf(writer->arena, "\\%d",
+                            writer->closed[g_rand_int_range(writer->random, 0, writer->closed_count)]);
+    int kind = g_rand_int_range(writer->random, 0, depth ? 20 : 8);
+    if (kind < 8)
+        return kind ? ONE_OF(letters) : ONE_OF(cased);
+    int number = kind < 18 ? ++writer->group_count : 0;
+    const char *inner = ambiguous_regex(writer, depth - 1);
+    if (number && number <= 9)
+        writer->closed[writer->closed_count++] = number;
+    return arena_printf(writer->arena, number ? "(%s)" : "(?:%s)", inner);
+}
+
 /* Sound, and with many ways to match. */
-static const char *ambiguous_regex(Arena *arena, GRand *random, int depth) {
-    static const char *const atoms[] = {"a", "a", "b", "é", ".", "[ab]"};
+static const char *ambiguous_regex(RegexWriter *writer, int depth) {
     static const char *const places[] = {"|", "|", "|", "|", "^", "$", "\\y", "(?=a)", "(?<!b)"};
-    static const char *const repeats[] = {"",      "",       "",      "",      "*",     "*",     "+",
-                                          "?",     "*?",     "+?",    "??",    "{2}",   "{2}?",  "{0}",
-                                          "{0,2}", "{0,3}?", "{1,2}", "{2,}?", "{1,1}", "{1,1}?"};
-#define ONE_OF(choices) choices[g_rand_int_range(random, 0, G_N_ELEMENTS(choices))]
+    static const char *const repeats[] = {"",    "",     "",      "",      "",       "",      "",      "*",
+                                          "*",   "+",    "?",     "*?",    "+?",     "??",    "{2}",   "{2}?",
+                                          "{0}", "{3,}", "{2,}?", "{0,2}", "{0,3}?", "{1,2}", "{1,1}", "{1,1}?"};
     const char *regex = "";
-    for (int length = g_rand_int_range(random, 1, 4); length > 0; length--) {
-        int kind = g_rand_int_range(random, 0, depth ? 10 : 5);
-        const char *atom =
-            kind < 5 ? ONE_OF(atoms)
-                     : arena_printf(arena, kind < 9 ? "(%s)" : "(?:%s)", ambiguous_regex(arena, random, depth - 1));
-        regex = arena_printf(arena, "%s%s%s", regex, kind ? atom : ONE_OF(places), kind ? ONE_OF(repeats) : "");
+    for (int length = g_rand_int_range(writer->random, 1, 4 + writer->refers_back); length > 0; length--) {
+        bool is_place = !g_rand_int_range(writer->random, 0, 8);
+        const char *atom = is_place ? ONE_OF(places) : ambiguous_atom(writer, depth);
+        regex = arena_printf(writer->arena, "%s%s%s", regex, atom, is_place ? "" : ONE_OF(repeats));
     }
     return regex;
 }
 
-static void random_regular_expressions_choose_alike(void **state) {
+/* Whether a text matches, and how it is cut up. PostgreSQL searches in another way when it needs no groups. */
+static bool chooses_alike(Arena *arena, const char *regex, const char *flags, const char *texts) {
     static const char groups[] = "<\\&:\\1,\\2,\\3,\\4,\\5>";
-    begin_session(*state);
-    size_t count = 0, differences = 0;
-    const Function *function = function_overloads("regexp_replace", &count)[1];
+    size_t count = 0;
+    const Function *functions[] = {function_overloads("regexp_like", &count)[1],
+                                   function_overloads("regexp_replace", &count)[1]};
     Clock clock = {.zone = time_zone_utc()};
-    GRand *random = g_rand_new_with_seed(4);
-    for (int i = 0; i < 3000; i++) {
-        Arena *arena = arena_new();
-        const char *regex = ambiguous_regex(arena, random, 1 + i % 2);
-        const PGresult *rows =
-            run(arena,
-                arena_printf(arena,
-                             "SELECT s, regexp_replace(s COLLATE \"und-x-icu\", $q$%s$q$, '%s', 'g') FROM unnest(ARRAY["
-                             "'', 'a', 'aaaa', 'abab', 'baaéb', 'ééa bba', 'aabbaab']) AS s",
-                             regex, groups));
-        for (int row = 0; row < PQntuples(rows); row++) {
-            const Value arguments[] = {sample_value(TYPE_TEXT, PQgetvalue(rows, row, 0)),
-                                       sample_value(TYPE_TEXT, regex), sample_value(TYPE_TEXT, groups),
-                                       sample_value(TYPE_TEXT, "g")};
-            const char *ours = NULL, *theirs = arena_printf(arena, "=%s", PQgetvalue(rows, row, 1));
-            if (!agrees(arena, function, arguments, &clock, theirs, &ours) && !strstr(ours, "backtracks") &&
-                differences++ < MOST_DIFFERENCES_SHOWN)
-                print_error("%s: %s, but in PostgreSQL %s\n", sample_call_text(arena, function, arguments, &clock),
-                            ours, theirs);
+    PGresult *rows =
+        PQexec(connection, arena_printf(arena,
+                                        "SELECT regexp_like(s, r, '%s'), regexp_replace(s, r, '%s', 'g%s'), s "
+                                        "FROM unnest(ARRAY[%s]) AS s, (SELECT $q$%s$q$ COLLATE \"und-x-icu\") AS p(r)",
+                                        flags, groups, flags, texts, regex));
+    arena_on_free(arena, clear_result, rows);
+    if (PQresultStatus(rows) != PGRES_TUPLES_OK)
+        assert_non_null(strstr(PQerrorMessage(connection), "too complex"));
+    for (int i = 0; i < 2 * PQntuples(rows); i++) {
+        const Value arguments[] = {sample_value(TYPE_TEXT, PQgetvalue(rows, i / 2, 2)), sample_value(TYPE_TEXT, regex),
+                                   sample_value(TYPE_TEXT, i % 2 ? groups : flags),
+                                   sample_value(TYPE_TEXT, arena_printf(arena, "g%s", flags))};
+        const char *ours = NULL, *theirs = arena_printf(arena, "=%s", PQgetvalue(rows, i / 2, i % 2));
+        if (!agrees(arena, functions[i % 2], arguments, &clock, theirs, &ours) && !strstr(ours, "backtracks")) {
+            print_error("%s: %s, but in PostgreSQL %s\n", sample_call_text(arena, functions[i % 2], arguments, &clock),
+                        ours, theirs);
+            return false;
         }
-        arena_free(arena);
+    }
+    return true;
+}
+
+/* Half of them may refer back, and half of those ignore case, over letters that have more than two forms. */
+static void random_regular_expressions_choose_alike(void **state) {
+    static const char plain[] = "'', 'a', 'aaaa', 'abab', 'baaéb', 'ééa bba', 'aabbaab', E'a\\n'";
+    static const char cased[] = "'aAaB', 'bÉéAab', 'σςΣσ', 'ςΣσ', 'iİIıi', U&'k\\212AKk', U&'a\\212Ak'";
+    begin_session(*state);
+    const char *seeds = g_getenv("SHASTA_TEST_SEEDS");
+    long seed_count = seeds ? strtol(seeds, NULL, 10) : 8, count = 600 * seed_count;
+    size_t differences = 0;
+    GRand *random = g_rand_new_with_seed((guint32)seed_count);
+    for (long i = 0; i < count && differences < MOST_DIFFERENCES_SHOWN; i++) {
+        RegexWriter writer = {.arena = arena_new(), .random = random, .refers_back = i & 2};
+        bool ignores_case = writer.refers_back && i & 4;
+        differences += !chooses_alike(writer.arena, ambiguous_regex(&writer, 1 + (int)(i & 1)),
+                                      ignores_case ? "i"
+                                      : i & 8      ? "n"
+                                                   : "",
+                                      ignores_case ? cased : plain);
+        arena_free(writer.arena);
     }
     g_rand_free(random);
     assert_int_equal(differences, 0);
