@@ -213,8 +213,10 @@ static bool choose_match(Sharer *s, size_t limit) {
         return false;
     const Offer *offers = (const Offer *)s->offers->data;
     limit = MAX(offers[0].end, offers[s->offers->len - 1].end);
-    g_autofree uint8_t *ends = g_malloc0(limit - start + 1), *allowed = g_malloc(limit - start + 1);
-    c->allowed = allowed;
+    size_t places = limit - start + 1;
+    g_autoptr(GByteArray) marks = g_byte_array_sized_new(2 * places);
+    uint8_t *ends = memset(marks->data, 0, places);
+    c->allowed = ends + places;
     if (s->offers->len == 1)
         ends[limit - start] = true;
     else

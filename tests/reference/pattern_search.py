@@ -149,7 +149,7 @@ class Search:
                 yield from self.fits_in_turn(parts[1:], middle, end, found)
 
     def fits_in_rounds(self, repeat: Node, number: int, start: int, end: int, groups: Groups) -> Iterator[Groups]:
-        """A round sees no group of an earlier one. It is empty only if the text is too short for those that must come."""
+        """A round sees no group of an earlier one. It is empty only if the text is too short for those to come."""
         for middle in self.in_order(repeat.parts[0], start, end):
             if (found := self.fit(repeat.parts[0], start, middle, groups)) is None:
                 continue
