@@ -113,9 +113,15 @@ class Calls(UdfCase):
     def test_in_joins(self):
         keyed = "SELECT campaign_id, b.budget_id FROM campaign LEFT JOIN budget b ON fn.same_int(x) = b.budget_id"
         self.assertEqual(self.rows(keyed), [[1, None], [2, None], [3, 2], [4, None]])
-        paired = "SELECT x, budget_id FROM (SELECT x FROM campaign WHERE x < 1) {} JOIN budget ON fn.near(x, budget_id)"
-        self.assertEqual(self.rows(paired.format("")), [[0, 1]])
-        self.assertIn("only one side", self.refusal(paired.format("LEFT")))
+
+    def test_a_call_may_name_both_sides_of_any_join(self):
+        query = "SELECT {} FROM (SELECT x FROM campaign) {} JOIN budget ON x < 2 AND fn.near(x, budget_id)"
+        pairs, left, right = [[0, 1]], [[-1, None], [2, None], [None, None]], [[None, 2], [None, 3]]
+        kinds = {"INNER": pairs, "LEFT": pairs + left, "RIGHT": pairs + right, "FULL": pairs + left + right}
+        for kind, rows in kinds.items():
+            self.assertCountEqual(self.rows(query.format("x, budget_id", kind)), rows, kind)
+        self.assertEqual(self.rows(query.format("x", "SEMI")), [[0]])
+        self.assertEqual(self.rows(query.format("x", "ANTI")), [[-1], [2], [None]])
 
     def test_an_aggregate_counts_each_row_once(self):
         view = "SELECT * FROM campaign JOIN budget USING (budget_id) JOIN label USING (campaign_id)"

@@ -9,6 +9,7 @@
  * to a store. Subqueries are taken out in the same way, into joins. */
 #include "compiler/lower/lift_calls.h"
 
+#include "compiler/lower/listed_pairs.h"
 #include "compiler/lower/statistics.h"
 #include "compiler/lower/subquery_joins.h"
 
@@ -86,26 +87,11 @@ static const Expr *add_udf_call(Compilation *compilation, const Expr *call, cons
     return expr_column(compilation->arena, result);
 }
 
-/* As much of the guard as the call's own input can test, or NULL. It holds wherever the whole does. */
-static const Expr *guard_beside(const Lifter *lifter, const Expr *guard, const Expr *call) {
-    Arena *arena = lifter->compilation->arena;
-    if (plan_input_for(lifter->node, guarded(arena, guard, call)) != NO_COLUMN)
-        return guard;
-    const Expr *const *parts = guard->operands.items;
-    if (guard->kind != EXPR_CASE || guard->operands.count != 3 || !expr_is_null_constant(parts[2]))
-        return NULL;
-    const Expr *first = guard_beside(lifter, parts[0], call), *second = guard_beside(lifter, parts[1], call);
-    return second ? guarded(arena, first, second) : first;
-}
-
 /* NULL if no one input has all that the call needs. */
 static const Expr *add_call(Lifter *lifter, const Expr *call, const Expr *guard) {
     Compilation *compilation = lifter->compilation;
     Arena *arena = compilation->arena;
     if (call->kind == EXPR_SUBQUERY) {
-        /* Only an inner join can leave a test until it has its pairs. */
-        if (guard && lifter->node->kind == PLAN_JOIN && lifter->node->join != JOIN_INNER)
-            guard = guard_beside(lifter, guard, call);
         /* Where the guard reads another side of a join, an overflow is risked, as it is in any key. */
         bool can_guard = plan_input_for(lifter->node, guarded(arena, guard, call)) != NO_COLUMN;
         if (guard && expr_has_traits(call, FUNCTION_MAY_REJECT | (can_guard ? FUNCTION_MAY_OVERFLOW : 0)))
@@ -197,44 +183,38 @@ static bool lift_from_filter(Compilation *compilation, Plan *filter) {
     return true;
 }
 
-static const char *name_lifted(const Expr *expr) {
-    if (expr_as_udf(expr))
-        return expr->function->name;
-    LIST_EACH(operand, expr->operands)
-        if (expr->kind != EXPR_SUBQUERY && needs_lifting(operand))
-            return name_lifted(operand);
-    return "IN (SELECT …)";
-}
-
 /* A call that reads one side runs on all of that side's rows, so that it can be a key. Any other waits for the pairs.
  */
 static bool lift_from_join(Compilation *compilation, Plan *join) {
     Arena *arena = compilation->arena;
     ExprList kept = {0}, later = {0};
-    ColumnList needed = {0};
     LIST_EACH(condition, join->conditions) {
         Plan *trial = plan_copy(compilation, join);
         const Expr *plain = lift(&(Lifter){.compilation = compilation, .node = trial}, condition, NULL);
-        if (plain) {
+        if (plain)
             join->inputs = trial->inputs;
-            LIST_PUSH(arena, kept, plain);
-        } else {
-            LIST_PUSH(arena, later, condition);
-            expr_gather_columns(arena, condition, &needed);
-        }
+        LIST_PUSH(arena, *(plain ? &kept : &later), plain ? plain : condition);
     }
     join->conditions = kept;
     if (!later.count)
         return true;
-    if (join->join != JOIN_INNER) {
-        error_set(compilation->error, ERROR_MODEL,
-                  "in the ON of an outer, semi or anti join, %s may read only one side", name_lifted(later.items[0]));
-        return error_hint(compilation->error, "work it out on each side and compare the results, or test it in WHERE");
+    Plan *pairs = plan_copy(compilation, join);
+    bool is_inner = join->join == JOIN_INNER;
+    if (!is_inner) {
+        pairs->join = JOIN_INNER;
+        pairs->columns = (ColumnList){0};
+        LIST_EACH(condition, kept)
+            expr_gather_columns(arena, condition, &pairs->columns);
     }
-    Plan *pairs = plan_copy(compilation, join), *filter = plan_filter(compilation, pairs, later);
-    columns_add_all(arena, &pairs->columns, needed);
-    *join = *filter;
-    return lift_from_filter(compilation, join);
+    LIST_EACH(condition, later)
+        expr_gather_columns(arena, condition, &pairs->columns);
+    Plan *matches = plan_filter(compilation, pairs, later);
+    if (is_inner)
+        matches->columns = join->columns;
+    if (!lift_from_filter(compilation, matches))
+        return false;
+    *join = *(is_inner ? matches : join_by_listed_pairs(compilation, join, matches));
+    return true;
 }
 
 static Plan *fold_of(Compilation *compilation, const Plan *plan, const Expr *call, const Column *result) {

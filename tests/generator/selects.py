@@ -63,6 +63,11 @@ def bare(name: Name) -> str:
     return name.text.rpartition(".")[2]
 
 
+def family(kind: str) -> str:
+    """Columns of one family can be equated."""
+    return {"INT": "DECIMAL", "DATE": "TIMESTAMP"}.get(kind, kind)
+
+
 class Selects:
     def __init__(self, views: Views) -> None:
         self.views, self.rng = views, views.rng
@@ -115,8 +120,9 @@ class Selects:
     def join(self, left: Scope, right_text: str, right: Scope) -> tuple[str, Scope]:
         rng = self.rng
         counts = collections.Counter(name for name, _ in left.columns)
-        mine = {column.name: column.term.type for column in left.columns if not column.is_measure}
-        common = [name for name, term in right.columns if mine.get(name) == term.type and not term.has("measure")]
+        mine = {column.name: family(column.term.type) for column in left.columns if not column.is_measure}
+        theirs = [(name, family(term.type)) for name, term in right.columns if not term.has("measure")]
+        common = [name for name, kind in theirs if mine.get(name) == kind]
         required = [ROOT] if self.has_own_ids and ROOT in common else []
         chosen = rng.sample(common, min(len(common), rng.choice((1, 1, 2, 3))))
         chosen = list(dict.fromkeys(required + chosen))
@@ -151,7 +157,21 @@ class Selects:
             parts.append(f"{first} {rng.choice(('=', '=', '<', '>='))} {second}")
         if rng.random() < 0.3:
             parts.append(self.expressions(rng.choice((lefts, rights, rights, lefts + rights))).condition(1))
+        if rng.random() < 0.12:
+            parts.append(self.test_of_both(lefts, rights))
         return parts[0] + "".join(optional(f" AND {part}") for part in parts[1:])
+
+    def test_of_both(self, lefts: list[Name], rights: list[Name]) -> str:
+        """Mostly a subquery, or a function that a UDF stands in for, which neither side can work out alone."""
+        rng = self.rng
+        first, others = rng.sample((lefts, rights), 2)
+        name = rng.choice(first)
+        other, negation = self.expressions(others), rng.choice(("", "NOT "))
+        if name.type == "TEXT" and rng.random() < 0.5:
+            return f"length(concat({name.text}, {other.of('TEXT', 0)})) % 2 = {rng.choice((0, 1))}"
+        value = f"CASE WHEN {other.condition(0)} THEN {name.text} ELSE {other.of(name.type, 0)} END"
+        values = self.views.subquery(name.type, is_scalar=False)
+        return f"{value} {negation}IN {values}" if values else f"{value} IS {negation}NULL"
 
     def where(self, scope: Scope, names: list[Name]) -> str:
         def make() -> str:

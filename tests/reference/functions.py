@@ -79,6 +79,7 @@ TEXT_FUNCTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "like": ("BOOL", like),
     "ilike": ("BOOL", lambda text, pattern: like(text.lower(), pattern.lower())),
 }
+SPELLINGS = {"INT": r"-?\d+", "DECIMAL": r"-?\d*\.\d+", "DATE": r"\d+-\d+-\d+", "TIMESTAMP": r"\d+-\d+-\d+[ T][\d:.]+"}
 SYNONYMS = {"mod": "%", "ceiling": "ceil", "char_length": "length", "date_part": "extract"}
 # Of the values that are not NULL, of which there is at least one.
 CHOICES: dict[str, Callable[[Any], Any]] = {"coalesce": next, "greatest": max, "least": min}
@@ -256,8 +257,19 @@ def numeric(name: str, function: Callable[..., Any], operands: Sequence[Term]) -
     return strict(name, kind, compute, operands)
 
 
+def as_spelled(term: Term, clock: Clock) -> Term:
+    """A text literal in arithmetic is the number or the time that it looks like."""
+    if (term.kind, term.type) != ("constant", "TEXT") or term.detail is None:
+        return term
+    return cast(
+        term, next((kind for kind, form in SPELLINGS.items() if re.fullmatch(form, term.detail)), "TEXT"), clock
+    )
+
+
 def apply(name: str, operands: Sequence[Term], clock: Clock) -> Term:
     name = SYNONYMS.get(name, name)
+    if name in ("+", "-", "*", "%"):
+        operands = [as_spelled(operand, clock) for operand in operands]
     match name:
         case "and" | "or":
             return lazy(name, "BOOL", lambda values: connective(name == "or", values), require(operands, "BOOL"))

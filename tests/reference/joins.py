@@ -29,8 +29,6 @@ def join(clause: Join, left: Scope, right: Scope) -> Scope:
     if any(term.has("measure") for sides in shared.values() for term in sides):
         raise Refused("USING names a measure")
     conditions = [scope.condition(clause.on)] if clause.on else [apply("=", sides, clock) for sides in shared.values()]
-    if clause.kind != "inner":
-        refuse_two_sided_in(conditions, left, right)
     matching = [index for index, row in enumerate(rows) if all(condition.on(row) for condition in conditions)]
     scope.rows = [rows[index] for index in matching]
     matched = {id(row) for index in matching for row in pairs[index]}
@@ -44,13 +42,6 @@ def join(clause: Join, left: Scope, right: Scope) -> Scope:
     columns = [Column(name, using_column(scope, clause.kind, *sides)) for name, sides in shared.items()]
     scope.columns = columns + without(scope.columns, shared)
     return scope
-
-
-def refuse_two_sided_in(conditions: list[Term], left: Scope, right: Scope) -> None:
-    for call in (call for condition in conditions for call in condition.leaves("call") if call.detail == "in query"):
-        inputs = call.naming().added_to(frozenset())
-        if inputs & left.inputs and inputs & right.inputs:
-            raise Refused("what comes before IN names both sides")
 
 
 def using_column(scope: Scope, kind: str, left: Term, right: Term) -> Term:

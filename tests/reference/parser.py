@@ -72,7 +72,9 @@ def text(value: str) -> Expression:
 def number(digits: str) -> Expression:
     if digits.lstrip("-").isdigit() and -(2**63) <= int(digits) < 2**63:
         return Expression("literal", ("INT", int(digits)))
-    return Expression("literal", ("DECIMAL", decimal.Decimal(digits)))
+    exact = decimal.Decimal(digits)
+    fits = len(f"{abs(exact):f}".replace(".", "").removeprefix("0")) <= 38
+    return Expression("literal", ("DECIMAL", exact) if fits else ("FLOAT", float(digits)))
 
 
 class Parser(Tokens):

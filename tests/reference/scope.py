@@ -32,9 +32,10 @@ class Environment:
 def from_json(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: from_json(member) for key, member in value.items()}
-    return (
-        [from_json(member) for member in value] if isinstance(value, list) else constant(JSON_TYPES[type(value)], value)
-    )
+    if isinstance(value, list):
+        return [from_json(member) for member in value]
+    is_whole = isinstance(value, decimal.Decimal) and "." not in f"{value:f}"
+    return constant("INT", int(value)) if is_whole else constant(JSON_TYPES[type(value)], value)
 
 
 def known_pair(row: Row, terms: tuple[Term, ...]) -> tuple[Any, ...] | None:
@@ -116,8 +117,7 @@ class Scope:
                 return constant(kind, values[0] if values else None)
             case "call" if detail == "in" and [operand.kind for operand in operands[1:]] == ["query"]:
                 kind, values = self.subquery(operands[1].detail)
-                test = apply("in", [self.bind(operands[0]), *(constant(kind, value) for value in values)], clock)
-                return dataclasses.replace(test, detail="in query")
+                return apply("in", [self.bind(operands[0]), *(constant(kind, value) for value in values)], clock)
             case "window":
                 return bind_window(expression, self.bind, clock)
             case "call":
