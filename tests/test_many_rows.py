@@ -85,7 +85,14 @@ class ManyRows(unittest.TestCase):
         """By the wide one there are 10^10 pairs to try, and the request would be given up."""
         count = 200_000
         wide, narrow = "a.half BETWEEN b.half AND b.half + 1", "a.n BETWEEN b.n - 1 AND b.n"
-        joins = (f"{wide} AND {narrow}", f"{narrow} AND {wide}", f"a.half = b.half AND {wide} AND {narrow}")
+        joins = (
+            f"{wide} AND {narrow}",
+            f"{narrow} AND {wide}",
+            f"a.half = b.half AND {wide} AND {narrow}",
+            f"{wide} AND b.n - a.n BETWEEN 0 AND 1",
+            f"{wide} AND abs(a.n * 2 - (b.n * 2 - 1)) < 2",
+            f"{wide} AND a.n >= b.n - 1 AND (a.n <= nullif(b.n, {count - 1}) OR nullif(b.n, {count - 1}) IS NULL)",
+        )
         model = "source s = 'csv:.'; table t from s.t;" + "".join(
             f"main q{number} = SELECT * AGGREGATE COUNT AS pairs FROM t a JOIN t b ON {on};"
             for number, on in enumerate(joins)

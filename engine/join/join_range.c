@@ -1,41 +1,11 @@
 #include "engine/join/join_range.h"
 
+#include "engine/join/join_bounds.h"
 #include "engine/ordering.h"
 
 #include <math.h>
 
-enum { LONG_CHAIN = 16, BLOCK_ROWS = 16, MOST_INEQUALITIES = 16, LEAST_SAMPLE = 64 };
-enum { BUILT, PROBE };
-
-typedef struct {
-    const Expr *exprs[2];
-    bool built_is_less, is_strict;
-} Inequality;
-
-/* One that may reject a value must wait for the conditions before it. */
-static bool as_inequality(const Expr *condition, const Side *const sides[2], Inequality *found) {
-    if (condition->kind != EXPR_COMPARE || condition->comparison < COMPARE_LESS ||
-        condition->comparison == COMPARE_SAME || expr_has_traits(condition, FUNCTION_MAY_REJECT))
-        return false;
-    for (size_t built = 0; built < 2; built++) {
-        const Expr *own = condition->operands.items[built], *other = condition->operands.items[!built];
-        Comparison comparison = built ? comparison_mirrored(condition->comparison) : condition->comparison;
-        *found = (Inequality){{own, other},
-                              comparison <= COMPARE_LESS_OR_EQUAL,
-                              comparison == COMPARE_LESS || comparison == COMPARE_GREATER};
-        if (expr_has_columns(own) && expr_has_columns(other) && expr_is_over(own, sides[BUILT]->columns) &&
-            expr_is_over(other, sides[PROBE]->columns))
-            return true;
-    }
-    return false;
-}
-
-static size_t find_inequalities(ExprList residual, const Side *const sides[2], Inequality found[MOST_INEQUALITIES]) {
-    size_t count = 0;
-    LIST_EACH(condition, residual)
-        count += count < MOST_INEQUALITIES && as_inequality(condition, sides, &found[count]);
-    return count;
-}
+enum { LONG_CHAIN = 16, BLOCK_ROWS = 16, LEAST_SAMPLE = 64 };
 
 /* By row, the first row of its chain; or NULL if no chain is long. */
 static uint32_t *heads_by_row(Arena *arena, const JoinIndex *index, size_t row_count) {
@@ -52,18 +22,29 @@ static uint32_t *heads_by_row(Arena *arena, const JoinIndex *index, size_t row_c
     return longest > LONG_CHAIN ? heads : NULL;
 }
 
+/* NULL is no row. */
+static bool read_waived(Arena *arena, Pass *pass, const Expr *waiver, const uint8_t **waived) {
+    Vector bound;
+    if (!pass_read(pass, expr_when(arena, expr_is_not_true(arena, waiver), expr_integer(arena, TYPE_INT, 1)), &bound))
+        return false;
+    bound = vectors_expand(arena, &bound);
+    *waived = vectors_nulls(arena, &bound);
+    return true;
+}
+
 /* Adds to `nulls`, by side, the rows that can pass with no other. */
 static bool read_test(Worker *worker, const Side *const sides[2], Inequality inequality, RangeTest *test,
                       const uint8_t *nulls[2]) {
     Arena *arena = worker->arena;
     Vector values[2];
     const int64_t *words[2];
+    const uint8_t *waived[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         Pass pass = pass_new(worker, &sides[side]->part, sides[side]->columns);
-        if (!pass_read(&pass, inequality.exprs[side], &values[side]))
+        if (!pass_read(&pass, inequality.exprs[side], &values[side]) ||
+            (inequality.waivers[side] && !read_waived(arena, &pass, inequality.waivers[side], &waived[side])))
             return false;
         values[side] = vectors_expand(arena, &values[side]);
-        nulls[side] = mask_either(arena, nulls[side], vectors_nulls(arena, &values[side]), values[side].length);
     }
     if (!ordering_words_of_both(worker, values, words))
         return false;
@@ -74,6 +55,16 @@ static bool read_test(Worker *worker, const Side *const sides[2], Inequality ine
     for (size_t i = 0; i < values[PROBE].length; i++) {
         int64_t word = words[PROBE][i] ^ flip;
         test->probe[i] = word - (inequality.is_strict && word > INT64_MIN);
+    }
+    for (size_t side = 0; side < 2; side++) {
+        const uint8_t *own_nulls = vectors_nulls(arena, &values[side]);
+        int64_t *own = side == BUILT ? test->built : test->probe, passing = side == BUILT ? INT64_MIN : INT64_MAX;
+        if (!waived[BUILT] && !waived[PROBE]) {
+            nulls[side] = mask_either(arena, nulls[side], own_nulls, values[side].length);
+            continue;
+        }
+        for (size_t i = 0; i < values[side].length; i++)
+            own[i] = waived[side] && waived[side][i] ? passing : own_nulls && own_nulls[i] ? ~passing : own[i];
     }
     return true;
 }
@@ -175,7 +166,8 @@ bool range_index_build(Worker *worker, const JoinIndex *index, const Side *built
     const Side *const sides[] = {built, probing};
     size_t count = built->part.row_count;
     Inequality inequalities[MOST_INEQUALITIES];
-    size_t inequality_count = index->next ? find_inequalities(residual, sides, inequalities) : 0, test_count = 0;
+    size_t inequality_count = index->next ? join_find_inequalities(arena, residual, sides, inequalities) : 0;
+    size_t test_count = 0;
     uint32_t *heads = inequality_count ? heads_by_row(arena, index, count) : NULL;
     RangeTest tests[MOST_INEQUALITIES];
     const uint8_t *nulls[2] = {0};

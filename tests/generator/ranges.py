@@ -26,7 +26,12 @@ def range_conditions(rng: random.Random, lefts: list[Name], rights: list[Name]) 
 
     def below(low: str, high: str) -> str:
         strictness = rng.choice(("", "="))
-        return rng.choice((f"{low} <{strictness} {high}", f"{high} >{strictness} {low}"))
+        if rng.random() < 0.2 and len(kinds) == 1 and kind in ("INT", "DECIMAL", "DATE"):
+            distance, most = f"{low} - ({high})", rng.choice((0, 1, 2, 6))
+            return rng.choice((f"abs({distance}) <{strictness} {most}", f"{distance} BETWEEN -{most} AND 1"))
+        bound = rng.choice((f"{low} <{strictness} {high}", f"{high} >{strictness} {low}"))
+        open_ends = rng.sample((low, high), rng.choice((0, 0, 0, 0, 1, 1, 2)))
+        return f"({' OR '.join([bound, *(f'{end} IS NULL' for end in open_ends)])})" if open_ends else bound
 
     point, (low, high), roll = rng.choice(points).text, interval(ends), rng.random()
     if roll < 0.3:
