@@ -75,8 +75,9 @@ ROW_KERNEL(pi, 0, TYPE_FLOAT) {
     return give_float(row, M_PI);
 }
 
+/* Adding zero makes -0 into 0. The two are one value, and rows that merge may keep either. */
 static double cot(double angle) {
-    return 1 / tan(angle);
+    return 1 / tan(angle + 0.0);
 }
 
 /* The C library gives NaN for a number that is outside a function's domain. */
@@ -102,8 +103,9 @@ LIBRARY_KERNEL(asinh)
 LIBRARY_KERNEL(acosh)
 LIBRARY_KERNEL(atanh)
 
+/* As in cot, -0 is 0. */
 ROW_KERNEL(atan2_of, 2, TYPE_FLOAT) {
-    return give_float(row, atan2(row_float(row, 0), row_float(row, 1)));
+    return give_float(row, atan2(row_float(row, 0) + 0.0, row_float(row, 1) + 0.0));
 }
 
 /* width_bucket(x, first, last, count) */
@@ -177,7 +179,7 @@ static const Function functions[] = {
     PARTIAL(sin),
     PARTIAL(cos),
     PARTIAL(tan),
-    PARTIAL(cot),
+    OVERLOAD("cot", TYPE_FLOAT, FUNCTION_MAY_REJECT, cot_of, "cot({1} + 0)", TYPE_FLOAT),
     PARTIAL(asin),
     PARTIAL(acos),
     TOTAL(atan),
@@ -187,7 +189,7 @@ static const Function functions[] = {
     TOTAL(asinh),
     PARTIAL(acosh),
     PARTIAL(atanh),
-    OVERLOAD("atan2", TYPE_FLOAT, 0, atan2_of, "atan2({1}, {2})", TYPE_FLOAT, TYPE_FLOAT),
+    OVERLOAD("atan2", TYPE_FLOAT, 0, atan2_of, "atan2({1} + 0, {2} + 0)", TYPE_FLOAT, TYPE_FLOAT),
     WIDTH_BUCKET(TYPE_DECIMAL, bucket_of_decimal),
     WIDTH_BUCKET(TYPE_FLOAT, bucket_of_float),
 };

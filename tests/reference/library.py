@@ -159,12 +159,13 @@ def to_timestamp(value: Any, form: str | None = None, *, clock: Clock) -> dateti
 
 
 # Python's are the C library's, to the last digit.
-OF_FLOATS = "sqrt cbrt exp log10 sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
+OF_FLOATS = "sqrt cbrt exp log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 # A name's type and value. Each is NULL where an operand is.
 PLAIN: dict[str, tuple[str, Callable[..., Any]]] = {
     **{name: ("FLOAT", getattr(math, name)) for name in OF_FLOATS.split()},
     "pi": ("FLOAT", lambda: math.pi),
-    "cot": ("FLOAT", lambda angle: 1 / math.tan(angle) if angle else math.copysign(math.inf, angle)),
+    "cot": ("FLOAT", lambda angle: 1 / math.tan(angle) if angle else math.inf),
+    "atan2": ("FLOAT", lambda y, x: math.atan2(float(y) + 0.0, float(x) + 0.0)),
     "degrees": ("FLOAT", lambda angle: float(angle) / (math.pi / 180)),
     "radians": ("FLOAT", lambda angle: float(angle) * (math.pi / 180)),
     "log2": ("FLOAT", binary_logarithm),
