@@ -116,6 +116,7 @@ typedef struct {
     const struct From *around; /* the rows outside the subquery that is being bound */
     bool is_in_output;
     bool has_subqueries;
+    bool reads_float_sums, has_fences; /* see lower/fences.h */
     size_t relation_count, column_count, nesting;
     size_t node_serial, lowering_steps;
     size_t mark; /* the columns whose lineage has this one are a set, which the next number empties */

@@ -1,6 +1,7 @@
 #include "compiler/passes.h"
 
 #include "compiler/lower/count_once.h"
+#include "compiler/lower/fences.h"
 #include "compiler/lower/lift_calls.h"
 #include "compiler/rewrite/rewrites.h"
 #include "compiler/split_by_store.h"
@@ -144,7 +145,9 @@ static bool lower_each(Compilation *compilation, RootList *roots) {
             return false;
         if (!fits_as_a_tree(*root, &room_before_lowering))
             return compilation_is_too_large(compilation);
-        Plan *plan = count_once(compilation, apply(compilation, *root, before_lowering, G_N_ELEMENTS(before_lowering)));
+        Plan *plan = fence_repeated_sums(compilation, *root);
+        if (plan)
+            plan = count_once(compilation, apply(compilation, plan, before_lowering, G_N_ELEMENTS(before_lowering)));
         if (!plan)
             return false;
         if (!fits_as_a_tree(plan, &room))
@@ -166,7 +169,7 @@ bool passes_run(Compilation *compilation) {
         LIST_PUSH(compilation->arena, roots, &program->results.items[i].plan);
     if (!lower_each(compilation, &roots))
         return false;
-    if (rewrite_is_on(compilation, REWRITE_SHARED_SUBPLANS))
+    if (rewrite_is_on(compilation, REWRITE_SHARED_SUBPLANS) || compilation->has_fences)
         share_subplans(compilation, roots);
     list_pruned_tables(compilation, roots);
     if (!lift_calls(compilation, roots))

@@ -172,6 +172,8 @@ struct Plan {
     ExprList ungrouped;
     SortKeyList order;          /* may be empty */
     const Expr *limit, *offset; /* of a sort: INT, naming no column; unset or NULL means none; never negative */
+    bool is_fence;              /* see lower/fences.h; gone from a finished plan */
+    const struct Rel *sums_of;  /* the expansion's note on the rows of a relation, if it sums FLOATs for them */
     bool folds;
     Plan *remote;
     size_t source;

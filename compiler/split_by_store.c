@@ -8,9 +8,9 @@
 #include "compiler/split_by_store.h"
 
 #include "compiler/decimal_rounding.h"
+#include "compiler/lower/fences.h"
 #include "compiler/nodes.h"
 #include "compiler/print/dialect.h"
-#include "compiler/window.h"
 
 /* Where a node can run: a source's position, or one of these. */
 #define ANYWHERE SIZE_MAX
@@ -27,6 +27,8 @@ typedef struct {
     bool is_shared;       /* within one result */
     size_t stage_count;   /* about, if Trino ran it */
     bool sums_floats;     /* it or a node beneath, so two runs may differ in the last digit */
+    bool is_sent_alone;   /* its sums would otherwise be in two statements, so the engine runs its readers */
+    size_t statement;     /* the last that it was found in */
     bool rounds_decimals; /* the store of a scan beneath it does */
     Plan *replacement;    /* what the engine reads in its place, once that is decided */
 } NodeSite;
@@ -36,6 +38,7 @@ typedef struct {
     Arena *arena;
     Map nodes; /* Plan to NodeSite */
     RoundingCheck rounding;
+    size_t statement_count, first_statement; /* numbered from 1; the first is of the result in hand */
 } Splitter;
 
 static SqlDialect dialect_of(const Splitter *splitter, size_t source) {
@@ -52,16 +55,6 @@ static NodeSite *node_of(Splitter *splitter, const Plan *plan) {
     if (!known->value)
         known->value = ARENA_NEW(splitter->arena, NodeSite);
     return known->value;
-}
-
-static bool sums_floats(Arena *arena, const Plan *plan) {
-    LIST_EACH(aggregate, plan->aggregates)
-        if (aggregate.function == AGGREGATE_SUM && aggregate.argument->type == TYPE_FLOAT)
-            return true;
-    LIST_EACH(expr, plan->exprs)
-        if (expr->kind == EXPR_WINDOW && expr->type == TYPE_FLOAT && window_unpack(arena, expr).function == WINDOW_SUM)
-            return true;
-    return false;
 }
 
 /* Trino plans and runs a CTE again for each reader. Nested, that doubles each time; and a sum must equal itself. */
@@ -83,7 +76,7 @@ static NodeSite *node_site(Splitter *splitter, const Plan *plan) {
         return node;
     node->is_placed = true;
     node->site = plan->kind != PLAN_SCAN ? ANYWHERE : gets_sql(splitter, plan) ? plan->table->source : ENGINE;
-    node->sums_floats = sums_floats(splitter->arena, plan);
+    node->sums_floats = plan_sums_floats(splitter->arena, plan);
     node->rounds_decimals = plan->kind == PLAN_SCAN && plan->table->schema->rounds_decimals;
     node->stage_count = plan->kind != PLAN_FILTER && plan->kind != PLAN_PROJECT;
     node->dialects = ~0U;
@@ -91,7 +84,7 @@ static NodeSite *node_site(Splitter *splitter, const Plan *plan) {
         const NodeSite *below = node_site(splitter, input);
         if (below->site != ANYWHERE && below->site != node->site)
             node->site = node->site == ANYWHERE ? below->site : ENGINE;
-        node->dialects &= below->dialects;
+        node->dialects &= below->is_sent_alone ? 0 : below->dialects;
         node->sums_floats |= below->sums_floats;
         node->rounds_decimals |= below->rounds_decimals;
         node->stage_count += below->stage_count;
@@ -150,7 +143,7 @@ static bool names_one_store(Splitter *splitter, const Plan *plan, const Expr *co
         if (condition->kind != EXPR_COLUMN || plan_find_column(input, condition->column) == NO_COLUMN)
             continue;
         LIST_PUSH(splitter->arena, *named, input_index);
-        return is_in_store(splitter, input) &&
+        return is_in_store(splitter, input) && !node_site(splitter, input)->is_sent_alone &&
                node_site(splitter, input)->site == node_site(splitter, plan->inputs.items[named->items[0]])->site;
     }
     return true;
@@ -333,6 +326,50 @@ static void list_nodes(Splitter *splitter, Plan *plan, Map *seen, PlanList *node
     node->is_listed = true;
 }
 
+/* Whether it has marked a node that sums FLOATs and is in an earlier statement too. */
+static bool mark_in_statement(Splitter *splitter, const Plan *plan) {
+    NodeSite *node = node_site(splitter, plan);
+    if (!node->sums_floats || node->statement == splitter->statement_count)
+        return false;
+    if (node->statement >= splitter->first_statement) {
+        bool is_news = !node->is_sent_alone;
+        node->is_sent_alone = true;
+        return is_news;
+    }
+    node->statement = splitter->statement_count;
+    bool has_marked = false;
+    LIST_EACH(input, plan->inputs)
+        has_marked |= mark_in_statement(splitter, input);
+    return has_marked;
+}
+
+/* Each input that the engine takes from a store counts as a statement, since its reader may send conditions with it. */
+static bool mark_repeated_sums(Splitter *splitter, const Plan *plan, Map *seen) {
+    if (is_in_store(splitter, plan)) {
+        splitter->statement_count++;
+        return mark_in_statement(splitter, plan);
+    }
+    if (!node_site(splitter, plan)->sums_floats || map_by_address(splitter->arena, seen, plan)->number++)
+        return false;
+    bool has_marked = false;
+    LIST_EACH(input, plan->inputs)
+        has_marked |= mark_repeated_sums(splitter, input, seen);
+    return has_marked;
+}
+
+/* See lower/fences.h. A mark moves readers to the engine, which may part the readers of another sum. */
+static void send_sums_once(Splitter *splitter, const Program *program, PlanList nodes) {
+    for (bool has_marked = true; has_marked;) {
+        has_marked = false;
+        LIST_EACH(result, program->results) {
+            splitter->first_statement = splitter->statement_count + 1;
+            has_marked |= mark_repeated_sums(splitter, result.plan, &(Map){0});
+        }
+        for (size_t i = 0; has_marked && i < nodes.count; i++)
+            node_of(splitter, nodes.items[i])->is_placed = false;
+    }
+}
+
 void split_by_store(Program *program, const Catalog *catalog, Arena *arena) {
     Splitter splitter = {.catalog = catalog, .arena = arena, .rounding = {.arena = arena}};
     PlanList nodes = {0}; /* inputs first */
@@ -345,6 +382,7 @@ void split_by_store(Program *program, const Catalog *catalog, Arena *arena) {
         else if (node->guards_roots)
             sink_guard(&splitter, node);
     }
+    send_sums_once(&splitter, program, nodes);
     for (size_t i = 0; i < program->results.count; i++)
         program->results.items[i].plan = split(&splitter, program->results.items[i].plan);
 }

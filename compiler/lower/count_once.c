@@ -13,6 +13,7 @@
  */
 #include "compiler/lower/count_once.h"
 
+#include "compiler/lower/fences.h"
 #include "compiler/lower/statistics.h"
 #include "compiler/lower/stream.h"
 #include "compiler/passes.h"
@@ -185,6 +186,9 @@ static bool add_parts(Compilation *compilation, const Plan *collect, PlanList *p
 static Plan *lower_collect(Compilation *compilation, Plan *collect) {
     if (!collect->columns.count)
         return plan_new(compilation, PLAN_ONE_ROW, NULL);
+    AggregateList aggregates = collect->aggregates;
+    if (aggregates.count > 1 || (aggregates.count && aggregates.items[0].function == AGGREGATE_FOLD))
+        collect = plan_map_inputs(compilation, collect, fence_all_sums);
     PlanList branches = split_by_home(compilation, collect), parts = {0};
     LIST_EACH(branch, branches)
         if (!add_parts(compilation, branch, &parts))

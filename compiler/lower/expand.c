@@ -5,6 +5,7 @@
  */
 #include "compiler/lower/expand.h"
 
+#include "compiler/lower/fences.h"
 #include "compiler/nodes.h"
 #include "compiler/passes.h"
 #include "compiler/rewrite/rewrites.h"
@@ -165,11 +166,9 @@ static Plan *expand_union(Compilation *compilation, const Rel *rel, ColumnList u
     return plan;
 }
 
-/* The merged rows, with their values and windows, after HAVING, QUALIFY and LIMIT. */
-static Plan *expand_merged_rows(Compilation *compilation, const Rel *merge, const Demand *demand) {
+static Plan *collect_values(Compilation *compilation, const Rel *merge, ColumnList values) {
     Arena *arena = compilation->arena;
-    Demand all = demand_of_clauses(arena, merge, demand);
-    ColumnList values = all.own, needed = {0};
+    ColumnList needed = {0};
     columns_add_all(arena, &needed, merge->dimensions);
     LIST_EACH(value, values)
         expr_gather_columns(arena, value->lineage->aggregate.argument, &needed);
@@ -179,7 +178,29 @@ static Plan *expand_merged_rows(Compilation *compilation, const Rel *merge, cons
     Plan *collect = plan_group(compilation, PLAN_COLLECT, input, merge->dimensions);
     LIST_EACH(value, values)
         plan_add_aggregate(compilation, collect, value, value->lineage->aggregate);
-    return compute(compilation, apply_clauses(compilation, merge, collect, all.windowed), demand->computed);
+    return collect;
+}
+
+/* With their values and windows, after the relation's clauses, and before its computed columns. */
+static Plan *rows_for(Compilation *compilation, const Rel *rel, const Demand *demand) {
+    Demand all = demand_of_clauses(compilation->arena, rel, demand);
+    bool merges = rel->kind == REL_MERGE;
+    Plan *first =
+        merges ? collect_values(compilation, rel, all.own) : expand(compilation, rel->inputs.items[0], all.passed);
+    if (!first)
+        return NULL;
+    Plan *rows = apply_clauses(compilation, rel, first, all.windowed);
+    for (const Plan *step = rows; step != (merges ? first->inputs.items[0] : first); step = step->inputs.items[0])
+        if (plan_sums_floats(compilation->arena, step))
+            rows->sums_of = rel;
+    return rows;
+}
+
+/* For a relation that another reads. */
+static Plan *inner_rows(Compilation *compilation, const Rel *rel, const Demand *demand) {
+    Plan *rows = rows_for(compilation, rel, demand);
+    compilation->reads_float_sums |= rows && rows->sums_of;
+    return rows ? compute(compilation, rows, demand->computed) : NULL;
 }
 
 /* Pairs each merged row with the rows that it merged, for the sake of their states. A merge with no dimensions has its
@@ -209,8 +230,7 @@ static Plan *expand_any_merge(Compilation *compilation, const Rel *merge, const 
                        merge->conditions.count || merge->qualify.count || merge->limit || merge->offset;
     if (!rows_matter && merge->dimensions.count)
         return expand(compilation, merge->inputs.items[0], demand->passed);
-    Plan *merged =
-        rows_matter ? expand_merged_rows(compilation, merge, demand) : plan_new(compilation, PLAN_ONE_ROW, NULL);
+    Plan *merged = rows_matter ? inner_rows(compilation, merge, demand) : plan_new(compilation, PLAN_ONE_ROW, NULL);
     ColumnList states = {0};
     LIST_EACH(column, demand->passed)
         if (!columns_have(merge->dimensions, column))
@@ -247,17 +267,19 @@ static Plan *expand(Compilation *compilation, const Rel *rel, ColumnList needed)
         plan = expand_union(compilation, rel, demand.own);
         break;
     case REL_FILTER:
-    case REL_LIMIT: {
-        Demand all = demand_of_clauses(compilation->arena, rel, &demand);
-        plan = expand(compilation, rel->inputs.items[0], all.passed);
-        plan = plan ? apply_clauses(compilation, rel, plan, all.windowed) : NULL;
-        break;
-    }
+    case REL_LIMIT:
+        return inner_rows(compilation, rel, &demand);
     }
     return plan ? compute(compilation, plan, demand.computed) : NULL;
 }
 
 Plan *expand_merge(Compilation *compilation, const Rel *merge, ColumnList needed) {
     Demand demand = sort_demand(compilation->arena, merge, needed);
-    return expand_merged_rows(compilation, merge, &demand);
+    Plan *rows = rows_for(compilation, merge, &demand);
+    return rows ? compute(compilation, rows, demand.computed) : NULL;
+}
+
+Plan *expand_rows(Compilation *compilation, const Rel *rel, ColumnList needed) {
+    Demand demand = sort_demand(compilation->arena, rel, needed);
+    return rows_for(compilation, rel, &demand);
 }

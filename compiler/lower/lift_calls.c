@@ -200,14 +200,12 @@ static bool lift_from_join(Compilation *compilation, Plan *join) {
         return true;
     Plan *pairs = plan_copy(compilation, join);
     bool is_inner = join->join == JOIN_INNER;
-    if (!is_inner) {
-        pairs->join = JOIN_INNER;
+    if (!is_inner)
         pairs->columns = (ColumnList){0};
-        LIST_EACH(condition, kept)
-            expr_gather_columns(arena, condition, &pairs->columns);
-    }
     LIST_EACH(condition, later)
         expr_gather_columns(arena, condition, &pairs->columns);
+    if (!is_inner)
+        pair_distinct_values(compilation, pairs);
     Plan *matches = plan_filter(compilation, pairs, later);
     if (is_inner)
         matches->columns = join->columns;

@@ -16,6 +16,16 @@ static ExprList same_values(Compilation *compilation, Plan *pairs, const Plan *s
     return conditions;
 }
 
+void pair_distinct_values(Compilation *compilation, Plan *join) {
+    Arena *arena = compilation->arena;
+    join->join = JOIN_INNER;
+    LIST_EACH(condition, join->conditions)
+        expr_gather_columns(arena, condition, &join->columns);
+    LIST_EACH(side, join->inputs)
+        join->inputs.items[side_index] =
+            plan_group(compilation, PLAN_AGGREGATE, side, columns_among(arena, side->columns, join->columns));
+}
+
 Plan *join_by_listed_pairs(Compilation *compilation, const Plan *join, Plan *matches) {
     Arena *arena = compilation->arena;
     Plan *left = join->inputs.items[0], *right = join->inputs.items[1], *joined = NULL;
@@ -23,8 +33,7 @@ Plan *join_by_listed_pairs(Compilation *compilation, const Plan *join, Plan *mat
         Plan *matched = plan_new(compilation, PLAN_PROJECT, matches);
         joined = plan_join(compilation, join->join, left, matched, same_values(compilation, matched, left));
     } else {
-        Plan *distinct = plan_group(compilation, PLAN_AGGREGATE, matches, matches->columns);
-        Plan *pairs = plan_new(compilation, PLAN_PROJECT, distinct);
+        Plan *pairs = plan_new(compilation, PLAN_PROJECT, matches);
         ExprList on_left = same_values(compilation, pairs, left), on_right = same_values(compilation, pairs, right);
         /* Or a row with no pair would match NULLs on the right. */
         const Column *is_paired = column_new(compilation, "is_paired", TYPE_BOOL);

@@ -7,5 +7,7 @@
 
 #include "compiler/compilation.h"
 
-/* `matches` is the inner join of the same inputs. Its columns are all that the conditions read. */
+/* Makes a join inner, over the distinct values of its columns and of those that its conditions read. */
+void pair_distinct_values(Compilation *compilation, Plan *join);
+/* `matches` is those of its pairs that pass the rest of the ON. */
 Plan *join_by_listed_pairs(Compilation *compilation, const Plan *join, Plan *matches);

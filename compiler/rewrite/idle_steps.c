@@ -69,7 +69,7 @@ static Plan *shorten_order(Compilation *compilation, Plan *sort) {
 
 Plan *drop_idle_steps(Compilation *compilation, Plan *plan) {
     plan = plan_map_inputs(compilation, plan, drop_idle_steps);
-    if (plan->kind == PLAN_SORT)
+    if (plan->kind == PLAN_SORT && !plan->is_fence)
         return shorten_order(compilation, plan);
     if (plan->kind == PLAN_WINDOW)
         return shorten_windows(compilation, plan);

@@ -261,6 +261,10 @@ static Plan *fix_width(Sharing *sharing, Plan *plan, ColumnList columns) {
 }
 
 static Plan *share(Sharing *sharing, const Plan *original) {
+    if (original->is_fence) {
+        Plan *beneath = share(sharing, original->inputs.items[0]);
+        return enrol(sharing, plan_group(sharing->compilation, PLAN_PROJECT, beneath, original->columns));
+    }
     Plan *plan = plan_copy(sharing->compilation, original);
     LIST_EACH(input, original->inputs) {
         Plan *shared = share(sharing, input);

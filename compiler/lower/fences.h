@@ -1,0 +1,17 @@
+/* Two runs of a sum of FLOATs may differ in the last digit. Where the compiler reads one in two places and then matches
+ * the rows up, as by a dimension that is made from it, both must read one run, or rows are lost.
+ *
+ * A fence is a sort by every column, with a limit of NULL. No rewrite moves anything across that, so each copy of what
+ * is beneath comes out the same. share_subplans then makes one of them, and takes the fence away. */
+#pragma once
+
+#include "compiler/compilation.h"
+
+/* The node itself, and not those beneath. */
+bool plan_sums_floats(Arena *arena, const Plan *plan);
+
+/* Of a plan that is just expanded. Where it has a relation's sums twice, each copy gains the other's columns and a
+ * fence. NULL if too large. */
+Plan *fence_repeated_sums(Compilation *compilation, Plan *plan);
+/* For a plan that is about to be copied. */
+Plan *fence_all_sums(Compilation *compilation, Plan *plan);

@@ -1,0 +1,81 @@
+"""A sum of FLOATs that rows are matched by must run once, since two runs may differ in the last digit.
+
+The generator's floats add up exactly, so it cannot show this.
+"""
+
+import itertools
+
+from support import Project, Server
+from support.postgres_case import PostgresCase
+
+REGIONS, KINDS, ROWS_IN_A_REGION = 10, 7, 7000
+ROWS = range(REGIONS * ROWS_IN_A_REGION)
+UDFS = {"udfs/f.lua": 'shasta.scalar("exceeds", {"float", "float"}, "bool", function(a, b) return a > b end)'}
+MODEL = """
+source fn = 'udf:udfs';
+table pay from db.pay { amount FLOAT AGGREGATE SUM, * AGGREGATE COUNT AS n }
+table goal from db.goal { target AGGREGATE SUM, target AGGREGATE LAST BY region AS last_target }
+view sums = SELECT region, kind, n, amount FROM pay;
+"""
+# Each has a row for each region and kind, with an inexact dimension x.
+INEXACT = (
+    "SELECT region, kind, n, amount / sum(amount) OVER (PARTITION BY region) AS x FROM pay",
+    "SELECT region, kind, n, amount AGGREGATE NONE AS x FROM sums",
+    """SELECT region, kind, n, spread AGGREGATE NONE AS x
+       FROM (SELECT region, kind, n, amount AGGREGATE STDDEV AS spread
+             FROM (SELECT region, kind, id, n, amount FROM pay))""",
+)
+# None drops a row.
+CLAUSES = (
+    "",
+    "ORDER BY n DESC LIMIT 100",
+    "HAVING n > 0",
+    "QUALIFY rank() OVER (ORDER BY target) < 100",
+    "HAVING fn.exceeds(n, 0)",
+)
+
+
+class FloatSums(PostgresCase):
+    script = f"""
+    CREATE TABLE pay AS
+      SELECT id, id / {ROWS_IN_A_REGION} AS region, id % {KINDS} AS kind, 1 / (id + 1)::float8 AS amount
+      FROM generate_series(0, {len(ROWS) - 1}) id;
+    CREATE TABLE goal AS SELECT region, 1 AS target FROM generate_series(0, {REGIONS - 1}) region;
+    ANALYZE;
+    """
+
+    def clients(self, mains):
+        pay = "".join(f"{id},{id // ROWS_IN_A_REGION},{id % KINDS},{1 / (id + 1)!r}\n" for id in ROWS)
+        files = UDFS | {
+            "pay.csv": "id,region,kind,amount\n" + pay,
+            "goal.csv": "region,target\n" + "".join(f"{region},1\n" for region in range(REGIONS)),
+        }
+        for url in ("csv:.", self.database.url):
+            project = self.enterContext(Project(files | {"model.rvl": f"source db = '{url}';{MODEL}{mains}"}))
+            yield self.enterContext(Server(project)).client
+
+    def test_a_dimension_that_is_made_from_one_loses_no_row(self):
+        queries = [
+            f"SELECT region, kind, x, n, target, last_target FROM ({rows}) JOIN goal USING (region) {clause}"
+            for rows, clause in itertools.product(INEXACT, CLAUSES)
+        ]
+        filters = [{"column": "region", "op": ">=", "value": 8}]
+        for client in self.clients("".join(f"main q{i} = {query};" for i, query in enumerate(queries))):
+            for i, query in enumerate(queries):
+                totals = client.view(f"q{i}", columns=["n", "target"], filters=filters)["rows"]
+                self.assertEqual(totals, [[2 * ROWS_IN_A_REGION, 2]], query)
+                rows = client.view(f"q{i}", columns=["x", "n", "target", "last_target"], filters=filters)["rows"]
+                self.assertEqual([row[1:] for row in rows], [[ROWS_IN_A_REGION // KINDS, 1, 1]] * 2 * KINDS, query)
+
+    def test_a_store_is_asked_for_it_once(self):
+        project = self.enterContext(Project(UDFS | {"model.rvl": f"source db = '{self.database.url}';{MODEL}"}))
+        paired = "sums s {} JOIN goal g ON s.region = g.region AND fn.exceeds(amount, -target)"
+        for query, rows in (
+            (f"SELECT target FROM {paired.format('LEFT')}", [[REGIONS]]),
+            (f"SELECT n FROM {paired.format('SEMI')}", [[len(ROWS)]]),
+            (f"SELECT n FROM (SELECT region, x, n FROM ({INEXACT[1]}) HAVING fn.exceeds(n, 0))", [[len(ROWS)]]),
+        ):
+            project.write("q.rvl", f"main q = {query};")
+            self.assertEqual(project.query("q")["rows"], rows, query)
+            explained = project.run("explain", "q").stdout
+            self.assertEqual(explained.count("sum(pay.amount"), 1, explained)
