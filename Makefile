@@ -4,6 +4,8 @@ OPTIMIZE ?= -O2 -g
 # SANITIZE=address,undefined and WERROR=1 are for checks; give each its own BUILD folder.
 SANITIZE ?=
 WERROR ?=
+# For tests/run.py, under `make test`.
+TEST_OPTIONS ?=
 RUFF ?= ruff
 MYPY ?= mypy
 # A Python with duckdb and psycopg2. By default `make bench` makes one.
@@ -133,7 +135,7 @@ test-programs: all $(UNIT_TESTS) $(BENCH_PROGRAMS)
 run-tests: unit-tests black-box-tests
 
 black-box-tests: all
-	SHASTA=$(BUILD)/shasta python3 tests/run.py --slowest 10
+	SHASTA=$(BUILD)/shasta python3 tests/run.py --slowest 10 $(TEST_OPTIONS)
 
 unit-tests: $(UNIT_TESTS)
 	@for test in $^; do log=$$($$test 2>&1) || { printf '%s\n' "$$log"; exit 1; }; echo "$$test passed"; done

@@ -43,14 +43,18 @@ def flatten(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
             yield test
 
 
-def discover(filters: list[str]) -> list[list[unittest.TestCase]]:
+def is_named(test: unittest.TestCase, words: list[str]) -> bool:
+    return any(word.lower() in test.id().lower() for word in words)
+
+
+def discover(filters: list[str], left_out: list[str]) -> list[list[unittest.TestCase]]:
     loader = unittest.TestLoader()
     suite = loader.discover(str(FOLDER))
     if loader.errors:
         sys.exit("\n".join(map(str, loader.errors)))
     by_class: dict[type, list[unittest.TestCase]] = {}
     for test in flatten(suite):
-        if not filters or any(word.lower() in test.id().lower() for word in filters):
+        if (not filters or is_named(test, filters)) and not is_named(test, left_out):
             by_class.setdefault(type(test), []).append(test)
     return list(by_class.values())
 
@@ -66,6 +70,7 @@ def run_class(index: int) -> Tally:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("filters", nargs="*", help="run only the tests whose name holds one of these")
+    parser.add_argument("--without", nargs="+", default=[], metavar="WORD", help="leave out those that hold one")
     # One more than the cores, since many tests spend part of their time waiting.
     parser.add_argument("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)) + 1)
     parser.add_argument("--list", action="store_true", help="print the tests' names and run none")
@@ -73,7 +78,7 @@ def main() -> int:
     options = parser.parse_args()
     # A shell's background job ignores SIGINT, and so would the programs that the tests send it to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    classes.extend(discover(options.filters))
+    classes.extend(discover(options.filters, options.without))
     if options.list:
         print("\n".join(test.id() for tests in classes for test in tests))
         return 0
