@@ -109,6 +109,8 @@ typedef struct Subquery {
     bool is_lowered;
 } Subquery;
 
+typedef LIST(Subquery *) SubqueryList;
+
 static inline bool rel_contains(const Rel *rel, const Rel *part) {
     return rel->first <= part->serial && part->serial <= rel->serial;
 }

@@ -162,6 +162,25 @@ ExprList plan_exprs(Arena *arena, const Plan *plan) {
     return exprs;
 }
 
+static void gather_subqueries_of(Arena *arena, const Expr *expr, SubqueryList *mentioned) {
+    if (!expr_has_kind(expr, EXPR_SUBQUERY))
+        return;
+    LIST_EACH(operand, expr->operands)
+        gather_subqueries_of(arena, operand, mentioned);
+    if (expr->kind == EXPR_SUBQUERY)
+        LIST_PUSH(arena, *mentioned, expr->subquery);
+}
+
+void plan_gather_subqueries(Arena *arena, const Plan *plan, SubqueryList *mentioned) {
+    LIST_EACH(input, plan->inputs)
+        plan_gather_subqueries(arena, input, mentioned);
+    ExprList exprs = plan_exprs(arena, plan);
+    LIST_EACH(expr, exprs)
+        gather_subqueries_of(arena, expr, mentioned);
+    if (plan->kind == PLAN_SCAN && ((const BoundTable *)plan->table)->call)
+        gather_subqueries_of(arena, ((const BoundTable *)plan->table)->call, mentioned);
+}
+
 size_t plan_input_for(const Plan *plan, const Expr *expr) {
     LIST_EACH(input, plan->inputs)
         if (expr_is_over(expr, input->columns))

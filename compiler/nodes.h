@@ -42,6 +42,8 @@ static inline ColumnList plan_groups(const Plan *plan) {
 
 /* Every expression that the node itself holds. */
 ExprList plan_exprs(Arena *arena, const Plan *plan);
+/* Adds each mention of one in the plan, but none of those in the subqueries' own plans. */
+void plan_gather_subqueries(Arena *arena, const Plan *plan, SubqueryList *mentioned);
 /* The position of the first input that has every column that `expr` names, or NO_COLUMN. */
 size_t plan_input_for(const Plan *plan, const Expr *expr);
 /* The position of the input that has the column, or NO_COLUMN. */

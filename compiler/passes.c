@@ -115,37 +115,33 @@ static bool calls_nothing(const Program *program, Error *error) {
     return true;
 }
 
-static void add_subqueries_of(Arena *arena, const Expr *expr, RootList *roots) {
-    if (!expr_has_kind(expr, EXPR_SUBQUERY))
-        return;
-    LIST_EACH(operand, expr->operands)
-        add_subqueries_of(arena, operand, roots);
-    if (expr->kind == EXPR_SUBQUERY && !expr->subquery->is_lowered) {
-        expr->subquery->is_lowered = true;
-        LIST_PUSH(arena, *roots, &expr->subquery->plan);
-    }
-}
-
 static void add_subqueries(Arena *arena, const Plan *plan, RootList *roots) {
-    LIST_EACH(input, plan->inputs)
-        add_subqueries(arena, input, roots);
-    ExprList exprs = plan_exprs(arena, plan);
-    LIST_EACH(expr, exprs)
-        add_subqueries_of(arena, expr, roots);
-    if (plan->kind == PLAN_SCAN && ((const BoundTable *)plan->table)->call)
-        add_subqueries_of(arena, ((const BoundTable *)plan->table)->call, roots);
+    SubqueryList mentioned = {0};
+    plan_gather_subqueries(arena, plan, &mentioned);
+    LIST_EACH(subquery, mentioned) {
+        if (!subquery->is_lowered)
+            LIST_PUSH(arena, *roots, &subquery->plan);
+        subquery->is_lowered = true;
+    }
 }
 
 /* Adds those of the subqueries that are not pruned, and lowers them in turn. */
 static bool lower_each(Compilation *compilation, RootList *roots) {
     size_t room = MOST_PLAN_NODES, room_before_lowering = MOST_PLAN_NODES;
+    size_t result_count = roots->count;
+    Map sums = {0};
+    LIST_EACH(result, *roots) {
+        if (!fits_as_a_tree(*result, &room_before_lowering))
+            return compilation_is_too_large(compilation);
+        find_repeated_sums(compilation, *result, &sums);
+    }
     for (size_t i = 0; i < roots->count; i++) {
         Plan **root = roots->items[i];
         if (!compilation_may_go_on(compilation))
             return false;
-        if (!fits_as_a_tree(*root, &room_before_lowering))
+        if (i >= result_count && !fits_as_a_tree(*root, &room_before_lowering))
             return compilation_is_too_large(compilation);
-        Plan *plan = fence_repeated_sums(compilation, *root);
+        Plan *plan = fence_repeated_sums(compilation, *root, &sums);
         if (plan)
             plan = count_once(compilation, apply(compilation, plan, before_lowering, G_N_ELEMENTS(before_lowering)));
         if (!plan)
@@ -155,7 +151,7 @@ static bool lower_each(Compilation *compilation, RootList *roots) {
         *root = apply(compilation, plan, after_lowering, G_N_ELEMENTS(after_lowering));
         if (compilation->has_subqueries)
             add_subqueries(compilation->arena, *root, roots);
-        if (roots->count > compilation->recipe->program.results.count + MOST_SUBQUERIES)
+        if (roots->count > result_count + MOST_SUBQUERIES)
             return error_set(compilation->error, ERROR_TOO_LARGE,
                              "with its views expanded, the request runs more than %d subqueries", MOST_SUBQUERIES);
     }

@@ -4,6 +4,7 @@ The generator's floats add up exactly, so it cannot show this.
 """
 
 import itertools
+import re
 
 from support import Project, Server
 from support.postgres_case import PostgresCase
@@ -66,6 +67,23 @@ class FloatSums(PostgresCase):
                 self.assertEqual(totals, [[2 * ROWS_IN_A_REGION, 2]], query)
                 rows = client.view(f"q{i}", columns=["x", "n", "target", "last_target"], filters=filters)["rows"]
                 self.assertEqual([row[1:] for row in rows], [[ROWS_IN_A_REGION // KINDS, 1, 1]] * 2 * KINDS, query)
+
+    def test_the_top_values_of_such_a_dimension_are_found_again(self):
+        main = """view totals = SELECT region, amount AGGREGATE NONE AS x FROM (SELECT region, amount FROM pay);
+        main q = SELECT region, DATE '2026-01-01' + kind AS day, n, x FROM pay JOIN totals USING (region);"""
+        request = {
+            "columns": ["x", "day", "n"],
+            "filters": [{"column": "region", "op": ">=", "value": 8}, {"column": "n", "op": ">", "value": 0}],
+            "top": {"column": "x", "by": "n", "n": 3},
+        }
+        for client in self.clients(main):
+            for shape in ({}, {"subtotals": True}, {"fill": {"column": "day"}}):
+                labels = {row[0] for row in client.view("q", **request, **shape)["rows"]} - {None}
+                self.assertEqual(len(labels - {"Other"}), 2, shape)
+                _, explained = client.post("/v1/explain/q", request | shape)
+                self.assertEqual(
+                    len(re.findall(r"sum\((CAST\()?pay\w*\.amount", explained["sql"])), 1, explained["sql"]
+                )
 
     def test_a_store_is_asked_for_it_once(self):
         project = self.enterContext(Project(UDFS | {"model.rvl": f"source db = '{self.database.url}';{MODEL}"}))

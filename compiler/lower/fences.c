@@ -33,13 +33,15 @@ static Plan *fenced(Compilation *compilation, Plan *plan) {
     return fence;
 }
 
+/* Of one relation's sums. */
 typedef struct {
-    size_t count;
+    const Plan *last_result; /* that has one */
+    bool is_repeated;
     ColumnList columns; /* of any of them */
 } Copies;
 
-static Copies *copies_of(Arena *arena, Map *by_relation, const Plan *plan) {
-    MapEntry *entry = map_by_address(arena, by_relation, plan->sums_of);
+static Copies *copies_of(Arena *arena, Map *sums, const Plan *plan) {
+    MapEntry *entry = map_by_address(arena, sums, plan->sums_of);
     if (!entry->value)
         entry->value = ARENA_NEW(arena, Copies);
     Copies *copies = entry->value;
@@ -47,31 +49,45 @@ static Copies *copies_of(Arena *arena, Map *by_relation, const Plan *plan) {
     return copies;
 }
 
-static void count_copies(Arena *arena, const Plan *plan, Map *by_relation) {
+static void note_copies(Arena *arena, const Plan *result, const Plan *plan, Map *sums) {
     LIST_EACH(input, plan->inputs)
-        count_copies(arena, input, by_relation);
-    if (plan->sums_of)
-        copies_of(arena, by_relation, plan)->count++;
+        note_copies(arena, result, input, sums);
+    if (!plan->sums_of)
+        return;
+    Copies *copies = copies_of(arena, sums, plan);
+    copies->is_repeated |= copies->last_result == result;
+    copies->last_result = result;
 }
 
-static Plan *fence_copies(Compilation *compilation, Plan *plan, Map *by_relation) {
-    const Copies *copies = plan->sums_of ? copies_of(compilation->arena, by_relation, plan) : NULL;
-    bool is_repeated = copies && copies->count > 1;
+void find_repeated_sums(Compilation *compilation, const Plan *result, Map *sums) {
+    if (!compilation->reads_float_sums)
+        return;
+    Arena *arena = compilation->arena;
+    SubqueryList mentioned = {0};
+    Map seen = {0};
+    note_copies(arena, result, result, sums);
+    plan_gather_subqueries(arena, result, &mentioned);
+    for (size_t i = 0; i < mentioned.count; i++) {
+        const Plan *plan = mentioned.items[i]->plan;
+        if (map_by_address(arena, &seen, plan)->number++)
+            continue;
+        note_copies(arena, result, plan, sums);
+        plan_gather_subqueries(arena, plan, &mentioned);
+    }
+}
+
+Plan *fence_repeated_sums(Compilation *compilation, Plan *plan, Map *sums) {
+    if (!compilation->reads_float_sums)
+        return plan;
+    const Copies *copies = plan->sums_of ? copies_of(compilation->arena, sums, plan) : NULL;
+    bool is_repeated = copies && copies->is_repeated;
     Plan *rows = is_repeated ? expand_rows(compilation, plan->sums_of, copies->columns) : plan_copy(compilation, plan);
     if (!rows)
         return NULL;
     for (size_t i = 0; i < rows->inputs.count; i++)
-        if (!(rows->inputs.items[i] = fence_copies(compilation, rows->inputs.items[i], by_relation)))
+        if (!(rows->inputs.items[i] = fence_repeated_sums(compilation, rows->inputs.items[i], sums)))
             return NULL;
     return is_repeated ? plan_exactly(compilation, fenced(compilation, rows), plan->columns) : rows;
-}
-
-Plan *fence_repeated_sums(Compilation *compilation, Plan *plan) {
-    if (!compilation->reads_float_sums)
-        return plan;
-    Map by_relation = {0};
-    count_copies(compilation->arena, plan, &by_relation);
-    return fence_copies(compilation, plan, &by_relation);
 }
 
 Plan *fence_all_sums(Compilation *compilation, Plan *plan) {

@@ -10,8 +10,9 @@
 /* The node itself, and not those beneath. */
 bool plan_sums_floats(Arena *arena, const Plan *plan);
 
-/* Of a plan that is just expanded. Where it has a relation's sums twice, each copy gains the other's columns and a
- * fence. NULL if too large. */
-Plan *fence_repeated_sums(Compilation *compilation, Plan *plan);
+/* Of a result that is just expanded, with its subqueries: notes in `sums` the relations whose sums it has twice. */
+void find_repeated_sums(Compilation *compilation, const Plan *result, Map *sums);
+/* Each copy of those gains the others' columns, and a fence. NULL if too large. */
+Plan *fence_repeated_sums(Compilation *compilation, Plan *plan, Map *sums);
 /* For a plan that is about to be copied. */
 Plan *fence_all_sums(Compilation *compilation, Plan *plan);
