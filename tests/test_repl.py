@@ -6,6 +6,7 @@ import stat
 import unittest
 
 from support import Project, Schema
+from support.pages import type_in
 from support.terminal import Terminal
 
 MODEL = """
@@ -22,7 +23,7 @@ FILES = {
     "data/sale.csv": "shop,city,day,amount\n"
     "1,Zürich,2026-03-01,10.50\n1,東京,2026-03-03,200.00\n2,Zürich,2026-03-03,7.00\n",
 }
-CTRL_C, CTRL_D, UP, BACKSPACE, ERASE_LINE = "\x03", "\x04", "\x1b[A", "\x7f", "\r\x1b[K"
+CTRL_C, CTRL_D, UP, BACKSPACE = "\x03", "\x04", "\x1b[A", "\x7f"
 ENDLESS = "SELECT n AGGREGATE SUM FROM (SELECT length(a.day::TEXT || b.day::TEXT) AS n FROM {0} a CROSS JOIN {0} b);"
 
 
@@ -119,7 +120,7 @@ class AtTheKeyboard(ReplCase):
     def test_ctrl_c_cancels_a_query(self):
         self.start("--root", 1)
         self.terminal.press(ENDLESS.format("dates('1500-01-01', '2500-01-01')") + " SELECT 6 * 7;\r")
-        self.terminal.read_through("Working (")
+        self.terminal.wait_until_shown("Working (")
         shown = self.enter(CTRL_C)
         self.assertIn("error: the query was cancelled", shown)
         self.assertNotIn("42", shown)
@@ -131,8 +132,10 @@ class Progress(ReplCase):
     def cancel_after(self, query, progress):
         self.start("--root", 1)
         self.terminal.press(query)
-        self.terminal.read_through(progress)
-        self.assertIn(ERASE_LINE + "error: the query was cancelled", self.enter(CTRL_C))
+        self.terminal.wait_until_shown(progress)
+        shown = self.enter(CTRL_C)
+        self.assertIn("\nerror: the query was cancelled", shown)
+        self.assertNotIn(progress, shown)
         self.leave()
 
     def test_a_load_from_sqlite(self):
@@ -147,6 +150,11 @@ class Progress(ReplCase):
         schema = self.enterContext(Schema("CREATE VIEW t AS SELECT 1 AS n FROM pg_sleep(600);"))
         self.project.write("more.rvl", f"source db = '{schema.url}'; table slow from db.t global;")
         self.cancel_after("slow;\r", "Waiting for source db (")
+
+    def test_a_slow_command_leaves_only_its_answer(self):
+        schema = self.enterContext(Schema("CREATE VIEW t AS SELECT 1 AS n FROM pg_sleep(0.8);"))
+        self.project.write("more.rvl", f"source db = '{schema.url}'; table slow from db.t global;")
+        self.assertEqual(type_in("shasta query -e slow", self.project.path, {"TERM": "xterm"}), "n\n-\n1\n(1 row)\n")
 
 
 class Scripts(ReplCase):
@@ -236,5 +244,4 @@ class Tables(ReplCase):
         self.project.write("more.rvl", "table t from s.t global;")
         terminal = self.enterContext(Terminal("query", "-p", self.project.path, "-e", "t", "--order", "n"))
         rows = [f"{text}{' ' * (4 - width)}  {7 * i:2}\n" for i, (text, width) in enumerate(widths.items())]
-        status, shown = terminal.finish()
-        self.assertEqual((status, shown.split(ERASE_LINE)[-1]), (0, f"text   n\n----  --\n{''.join(rows)}(11 rows)\n"))
+        self.assertEqual(terminal.finish(), (0, f"text   n\n----  --\n{''.join(rows)}(11 rows)\n"))

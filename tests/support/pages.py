@@ -14,6 +14,7 @@ from typing import Any
 
 from .answers import parse_json
 from .command import PATIENCE_SECONDS, REPOSITORY, SHASTA, environment, require_clean_exit
+from .terminal import still_shown
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A command goes on past a backslash, and to the end of its here-document.
@@ -58,7 +59,7 @@ class Page:
 
 
 def type_in(command: str, folder: pathlib.Path, env: Mapping[str, str] | None = None) -> str:
-    """All that a shell command prints on a terminal, with the programs under test on its PATH."""
+    """All that a shell command leaves on a terminal, with the programs under test on its PATH."""
     settings = environment({"PATH": f"{SHASTA.parent}:{os.environ['PATH']}", **(env or {})})
     screen, terminal = os.openpty()
     tty.setraw(terminal)
@@ -75,4 +76,4 @@ def type_in(command: str, folder: pathlib.Path, env: Mapping[str, str] | None = 
                 printed += output.read(65536)
             os.killpg(process.pid, signal.SIGKILL)
     require_clean_exit(process.returncode, printed.decode(errors="replace"))
-    return printed.decode()
+    return still_shown(printed).decode()

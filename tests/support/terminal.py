@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -13,6 +14,13 @@ from typing import Self
 
 from .command import PATIENCE_SECONDS, SHASTA, environment, require_clean_exit
 from .waiting import wait_until
+
+ERASED = re.compile(rb"^.*\r\x1b\[K", re.MULTILINE)
+
+
+def still_shown(written: bytes) -> bytes:
+    """Without the lines that were erased. Whether a progress line ever came depends on the machine's speed."""
+    return ERASED.sub(b"", written)
 
 
 class Terminal:
@@ -44,17 +52,20 @@ class Terminal:
         if not select.select([self.keyboard], [], [], PATIENCE_SECONDS)[0]:
             raise AssertionError(f"nothing came after {self.unread!r}")
         try:
-            self.unread += os.read(self.keyboard, 65536)
+            self.unread = still_shown(self.unread + os.read(self.keyboard, 65536))
         except OSError:
             return False
         return True
 
-    def read_through(self, text: str) -> str:
-        """All that is written from now up to `text`, which is included."""
+    def wait_until_shown(self, text: str) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while text.encode() not in self.unread:
             if time.monotonic() > deadline or not self.read_more():
                 raise AssertionError(f"{text!r} never came after {self.unread.decode(errors='replace')}")
+
+    def read_through(self, text: str) -> str:
+        """All that is shown from now up to `text`, which is included."""
+        self.wait_until_shown(text)
         before, found, self.unread = self.unread.partition(text.encode())
         return (before + found).decode().replace("\r\n", "\n")
 
