@@ -127,7 +127,7 @@ threads:
 
 # The torture test and the gateway's reloads under ThreadSanitizer.
 test-threads: threads
-	SHASTA=$(BUILD)/threads/shasta scripts/with-postgres python3 tests/run.py feed_torture.Torture feed_root_via feed_history test_operations.Reloads test_ingest_sqlite.Races
+	SHASTA=$(BUILD)/threads/shasta scripts/with-postgres python3 tests/run.py test_torture.Torture feed_root_via feed_history test_operations.Reloads test_ingest_sqlite.Races
 
 test-programs: all $(UNIT_TESTS) $(BENCH_PROGRAMS)
 
