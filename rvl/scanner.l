@@ -84,7 +84,7 @@ OPEN_NAME   \"([^"]|\"\")*
 
 "<>"|"!="           return plain(yyextra, TOKEN_COMPARISON, "<>");
 "<"|"<="|">"|">="   return plain(yyextra, TOKEN_COMPARISON, yytext);
-"||"|"->"|"->>"     return plain(yyextra, TOKEN_TEXT_OPERATOR, yytext);
+"||"|[-#]">"">"?    return plain(yyextra, TOKEN_TEXT_OPERATOR, yytext);
 "!"?"~""*"?         return plain(yyextra, TOKEN_TEXT_OPERATOR, yytext);
 "::"                return TOKEN_DOUBLE_COLON;
 "=>"                return TOKEN_ARROW;

@@ -200,10 +200,12 @@ static const char *rvl_spelling(const char *name) {
         {"bool_or", "x AGGREGATE ANY"},
         {"every", "x AGGREGATE EVERY"},
         {"exists", "a SEMI JOIN b ON …, or ANTI JOIN for NOT EXISTS"},
+        {"format", "concat(a, ' and ', b), with to_char for a number or a date"},
         {"max_by", "x AGGREGATE LAST BY k"},
         {"percentile", "x AGGREGATE PERCENTILE(0.95)"},
         {"percentile_cont", "x AGGREGATE PERCENTILE(0.95)"},
         {"stddev_samp", "x AGGREGATE STDDEV"},
+        {"to_number", "CAST(translate(s, '$,', '') AS DECIMAL), which first drops the signs and separators"},
         {"var_samp", "(x AGGREGATE STDDEV) ^ 2"},
         {"variance", "(x AGGREGATE STDDEV) ^ 2"},
     };
@@ -228,7 +230,8 @@ static const Expr *bind_bound_call(Compilation *compilation, const AstExpr *call
     Arena *arena = compilation->arena;
     bool is_concat = strcmp(name, "concat") == 0, is_coalesce = strcmp(name, "coalesce") == 0;
     const Expr *form = NULL;
-    if (bind_text_form(compilation, call, name, arguments, &form))
+    if (bind_text_form(compilation, call, name, arguments, &form) ||
+        bind_json_path(compilation, call, name, arguments, &form))
         return form;
     if (strcmp(name, "date_trunc") == 0)
         return bind_by_unit(compilation, call, "date_trunc_", arguments);

@@ -6,8 +6,11 @@
 /* Each is false if the call is none of its forms. Otherwise `bound` is the call, or NULL with the error set. `name` is
  * in lower case. */
 
-/* text_forms.c: ~ and its kind, concat_ws, json_extract_path and json_value. */
+/* text_forms.c: ~ and its kind, and concat_ws. */
 bool bind_text_form(Compilation *compilation, const AstExpr *call, const char *name, ExprList arguments,
+                    const Expr **bound);
+/* json_paths.c: json_extract_path, json_value, #> and #>>. */
+bool bind_json_path(Compilation *compilation, const AstExpr *call, const char *name, ExprList arguments,
                     const Expr **bound);
 /* time_forms.c: date_diff, date_bin, the fields of a difference or an age, and make_timestamptz. */
 bool bind_time_form(Compilation *compilation, const Names *names, const AstExpr *call, const char *name,

@@ -108,6 +108,10 @@ static const Expr *among(Compilation *compilation, const Expr *tested, ExprList 
 }
 
 static const Expr *bind_in(Compilation *compilation, const Names *names, const AstExpr *expr) {
+    if (expr->operands.items[0]->kind == AST_LIST)
+        return refuse(compilation, expr->place, "IN tests one value",
+                      "for several, write a SEMI JOIN b USING (x, y), or ANTI JOIN for NOT IN; "
+                      "or (x = 1 AND y = 2) OR (x = 3 AND y = 4)");
     const Expr *tested = bind_expr(compilation, names, expr->operands.items[0]);
     const AstExpr *list = expr->operands.items[1];
     Argument argument = {0};

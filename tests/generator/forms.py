@@ -52,6 +52,7 @@ LITERALS = {
         "2025-01-06T01:00:00+05:30",
     ),
     "JSON": ('{"a": [1.50, {"b c": "x\\n"}, null], "b": true, "b": "é"}', '[{"a": 2}, "a", []]', '"a"', "null", "-1e2"),
+    "JSON_KEYS": ("{}", "{b}", "{a,0}", "{a, -1}", '{a,1,"b c"}', "{ a, 1, b c }", "{0,a}", "{a,NULL}"),
     "JSON_PATH": ("$", "$.b", "$.a", "$.a[0]", '$.a[1]."b c"', "$.a[last]", "$[0].a"),
 }
 # Each is written and then read.
@@ -257,6 +258,7 @@ RARE_FORMS = {
         f"to_char({EXTREME}, {{NUMBER_FORMAT}})",
         f"({DOCUMENT} {{->|->>}} {{'a'|'b'|0|-2}})",
         f"{{json_extract_path|json_extract_path_text}}({DOCUMENT}, {{'b'|'a', 0|'a', 1, 'b c'|0, 'a'}})",
+        f"({DOCUMENT} {{#>|#>>}} {{JSON_KEYS}})",
         f"json_value({DOCUMENT}, {{JSON_PATH}})",
         f"json_typeof({DOCUMENT})",
     ),

@@ -50,6 +50,13 @@ def json_extract_path(text: str, *steps: Any) -> str | None:
     return part
 
 
+def json_at(text: str, path: str) -> str | None:
+    keys = re.findall(r'"(?:\\.|[^"])*"|[^{},\s](?:[^{},]*[^{},\s])?', path)
+    part = json_extract_path(text.strip(), *(json.loads(key) if key[0] == '"' else key for key in keys))
+    json_typeof(text)
+    return None if "null" in map(str.lower, keys) else part
+
+
 def json_value(text: str, path: str) -> str | None:
     part = text.strip()
     for key, quoted, index in re.findall(r'\.(\w+)|\.("(?:\\.|[^"])*")|\[(\w+)]', path):
@@ -201,6 +208,8 @@ PLAIN: dict[str, tuple[str, Callable[..., Any]]] = {
     "regexp_replace": ("TEXT", regexp_replace),
     "->": ("TEXT", lambda text, step: json_parts(text).get(step)),
     "->>": ("TEXT", lambda text, step: json_text(json_parts(text).get(step))),
+    "#>": ("TEXT", json_at),
+    "#>>": ("TEXT", lambda text, path: json_text(json_at(text, path))),
     "json_extract_path": ("TEXT", json_extract_path),
     "json_extract_path_text": ("TEXT", lambda *operands: json_text(json_extract_path(*operands))),
     "json_value": ("TEXT", json_value),
