@@ -183,6 +183,16 @@ static bool lift_from_filter(Compilation *compilation, Plan *filter) {
     return true;
 }
 
+/* A filter by `later`, the rest of an inner join's ON. */
+static Plan *matching_rows(Compilation *compilation, const Plan *join, ExprList later) {
+    Plan *pairs = plan_copy(compilation, join);
+    LIST_EACH(condition, later)
+        expr_gather_columns(compilation->arena, condition, &pairs->columns);
+    Plan *matches = plan_filter(compilation, pairs, later);
+    matches->columns = join->columns;
+    return matches;
+}
+
 /* A call that reads one side runs on all of that side's rows, so that it can be a key. Any other waits for the pairs.
  */
 static bool lift_from_join(Compilation *compilation, Plan *join) {
@@ -198,17 +208,8 @@ static bool lift_from_join(Compilation *compilation, Plan *join) {
     join->conditions = kept;
     if (!later.count)
         return true;
-    Plan *pairs = plan_copy(compilation, join);
     bool is_inner = join->join == JOIN_INNER;
-    if (!is_inner)
-        pairs->columns = (ColumnList){0};
-    LIST_EACH(condition, later)
-        expr_gather_columns(arena, condition, &pairs->columns);
-    if (!is_inner)
-        pair_distinct_values(compilation, pairs);
-    Plan *matches = plan_filter(compilation, pairs, later);
-    if (is_inner)
-        matches->columns = join->columns;
+    Plan *matches = (is_inner ? matching_rows : matching_values)(compilation, join, later);
     if (!lift_from_filter(compilation, matches))
         return false;
     *join = *(is_inner ? matches : join_by_listed_pairs(compilation, join, matches));

@@ -16,14 +16,19 @@ static ExprList same_values(Compilation *compilation, Plan *pairs, const Plan *s
     return conditions;
 }
 
-void pair_distinct_values(Compilation *compilation, Plan *join) {
+Plan *matching_values(Compilation *compilation, const Plan *join, ExprList later) {
     Arena *arena = compilation->arena;
-    join->join = JOIN_INNER;
-    LIST_EACH(condition, join->conditions)
-        expr_gather_columns(arena, condition, &join->columns);
-    LIST_EACH(side, join->inputs)
-        join->inputs.items[side_index] =
-            plan_group(compilation, PLAN_AGGREGATE, side, columns_among(arena, side->columns, join->columns));
+    Plan *pairs = plan_copy(compilation, join);
+    pairs->join = JOIN_INNER;
+    pairs->columns = (ColumnList){0};
+    LIST_EACH(condition, later)
+        expr_gather_columns(arena, condition, &pairs->columns);
+    LIST_EACH(condition, pairs->conditions)
+        expr_gather_columns(arena, condition, &pairs->columns);
+    LIST_EACH(side, pairs->inputs)
+        pairs->inputs.items[side_index] =
+            plan_group(compilation, PLAN_AGGREGATE, side, columns_among(arena, side->columns, pairs->columns));
+    return plan_filter(compilation, pairs, later);
 }
 
 Plan *join_by_listed_pairs(Compilation *compilation, const Plan *join, Plan *matches) {

@@ -7,7 +7,7 @@
 
 #include "compiler/compilation.h"
 
-/* Makes a join inner, over the distinct values of its columns and of those that its conditions read. */
-void pair_distinct_values(Compilation *compilation, Plan *join);
-/* `matches` is those of its pairs that pass the rest of the ON. */
+/* A filter by `later`, the rest of the ON, over an inner join of each side's distinct values. */
+Plan *matching_values(Compilation *compilation, const Plan *join, ExprList later);
+/* `matches` is that filter. */
 Plan *join_by_listed_pairs(Compilation *compilation, const Plan *join, Plan *matches);
