@@ -8,7 +8,7 @@
 #include "compiler/split_by_store.h"
 
 #include "compiler/decimal_rounding.h"
-#include "compiler/lower/fences.h"
+#include "compiler/float_sums.h"
 #include "compiler/nodes.h"
 #include "compiler/print/dialect.h"
 

@@ -1,3 +1,4 @@
+#include "compiler/float_sums.h"
 #include "engine/operators.h"
 #include "engine/translations.h"
 #include "engine/udf/exchange.h"
@@ -111,11 +112,10 @@ const Relation *relation_of(Worker *worker, const Plan *plan) {
     return run->relations[plan->index] = relation;
 }
 
-static bool sums_floats(const Program *program) {
+static bool sums_floats(Arena *arena, const Program *program) {
     LIST_EACH(node, program->nodes)
-        LIST_EACH(aggregate, node->aggregates)
-            if (aggregate.function == AGGREGATE_SUM && aggregate.argument->type == TYPE_FLOAT)
-                return true;
+        if (plan_sums_floats(arena, node))
+            return true;
     return false;
 }
 
@@ -140,7 +140,7 @@ bool engine_run(Engine *engine, const EngineJob *job, Arena *arena, Batch *resul
     Worker *worker = workers_start(engine->pool, engine->spare_bytes, job, arena);
     worker->run->translations = engine->translations;
     worker->run->relations = ARENA_ARRAY(worker->arena, Relation *, program->nodes.count);
-    worker->run->is_repeatable = sums_floats(program);
+    worker->run->is_repeatable = sums_floats(arena, program);
     if (job->profiles)
         memset(job->profiles, 0, program->nodes.count * sizeof *job->profiles);
     bool is_done = true;

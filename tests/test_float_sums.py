@@ -5,6 +5,7 @@ The generator's floats add up exactly, so it cannot show this.
 
 import itertools
 import re
+import unittest
 
 from support import Project, Server
 from support.postgres_case import PostgresCase
@@ -97,3 +98,11 @@ class FloatSums(PostgresCase):
             self.assertEqual(project.query("q")["rows"], rows, query)
             explained = project.run("explain", "q").stdout
             self.assertEqual(explained.count("sum(pay.amount"), 1, explained)
+
+
+class InTheEngine(unittest.TestCase):
+    def test_threads_add_in_the_same_order_each_time(self):
+        model = "source s = 'csv:.'; table t from s.t; main q = SELECT 1 / n AGGREGATE SUM AS total FROM t;"
+        rows = "\n".join(map(str, range(1, 600_000)))
+        with Project({"model.rvl": model, "t.csv": f"n\n{rows}"}) as project, Server(project) as server:
+            self.assertEqual(len({str(server.client.view("q")["rows"]) for _ in range(20)}), 1)

@@ -5,7 +5,7 @@
  */
 #include "compiler/lower/expand.h"
 
-#include "compiler/lower/fences.h"
+#include "compiler/float_sums.h"
 #include "compiler/nodes.h"
 #include "compiler/passes.h"
 #include "compiler/rewrite/rewrites.h"

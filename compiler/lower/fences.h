@@ -7,9 +7,6 @@
 
 #include "compiler/compilation.h"
 
-/* The node itself, and not those beneath. */
-bool plan_sums_floats(Arena *arena, const Plan *plan);
-
 /* Of a result that is just expanded, with its subqueries: notes in `sums` the relations whose sums it has twice. */
 void find_repeated_sums(Compilation *compilation, const Plan *result, Map *sums);
 /* Each copy of those gains the others' columns, and a fence. NULL if too large. */

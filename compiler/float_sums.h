@@ -1,0 +1,7 @@
+/* The last digits of a sum of FLOATs depend on the order of its rows. */
+#pragma once
+
+#include "compiler/plan.h"
+
+/* The node itself, and not those beneath. */
+bool plan_sums_floats(Arena *arena, const Plan *plan);
