@@ -28,6 +28,7 @@ static const struct {
     [REWRITE_SHARED_SUBPLANS] = {"shared_subplans", NULL},
     [REWRITE_OPTIONAL_GROUPING] = {"optional_grouping", NULL},
     [REWRITE_ROLLUPS] = {"rollups", use_rollups},
+    [REWRITE_PERCENTILE_SELECTION] = {"percentile_selection", NULL},
 };
 
 /* The lowering groups each input by every column still in use above it, so first leave it as few as possible. */

@@ -90,8 +90,13 @@ typedef enum {
     AGGREGATE_MIN,
     AGGREGATE_MAX,
     AGGREGATE_ANY_VALUE, /* the values that are not NULL are all equal */
-    AGGREGATE_FOLD,      /* the argument calls a UDF or a statistic; gone from a finished plan */
+    /* For the engine alone. Its node has no other kind, and no filter. */
+    AGGREGATE_PERCENTILE,
+    AGGREGATE_FOLD, /* the argument calls a UDF or a statistic; gone from a finished plan */
 } AggregateFunction;
+
+/* The operands of a percentile's argument: a FLOAT, how many times it counts, and a constant from 0 to 1. */
+enum { PERCENTILE_VALUE, PERCENTILE_TIMES, PERCENTILE_FRACTION };
 
 typedef struct {
     AggregateFunction function;
@@ -225,6 +230,10 @@ typedef struct {
     const ValueList *slots;
     Clock clock;
 } Arguments;
+
+static inline bool plan_is_percentiles(const Plan *plan) {
+    return plan->aggregates.count && plan->aggregates.items[0].function == AGGREGATE_PERCENTILE;
+}
 
 /* The position of `column` in the node's output, or NO_COLUMN. */
 static inline size_t plan_find_column(const Plan *plan, const Column *column) {

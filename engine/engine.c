@@ -60,7 +60,7 @@ static bool run_node(Worker *worker, const Plan *plan, PartList *parts) {
     case PLAN_JOIN:
         return run_join(worker, plan, parts);
     case PLAN_AGGREGATE:
-        return run_aggregate(worker, plan, parts);
+        return (plan_is_percentiles(plan) ? run_percentiles : run_aggregate)(worker, plan, parts);
     case PLAN_SORT:
         return run_sort(worker, plan, parts);
     case PLAN_WINDOW:

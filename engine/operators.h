@@ -8,6 +8,7 @@ bool run_scan(Worker *worker, const Plan *plan, PartList *parts);
 bool run_pipeline(Worker *worker, const Plan *plan, PartList *parts);
 bool run_join(Worker *worker, const Plan *plan, PartList *parts);
 bool run_aggregate(Worker *worker, const Plan *plan, PartList *parts);
+bool run_percentiles(Worker *worker, const Plan *plan, PartList *parts);
 bool run_call(Worker *worker, const Plan *plan, PartList *parts);
 bool run_sort(Worker *worker, const Plan *plan, PartList *parts);
 bool run_window(Worker *worker, const Plan *plan, PartList *parts);

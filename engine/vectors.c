@@ -318,6 +318,13 @@ VECTORISED const int64_t *vectors_words(Arena *arena, const Vector *vector) {
     return words;
 }
 
+double vectors_real_of_word(int64_t word) {
+    int64_t bits = mirror_negatives(word);
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
 Vector vectors_of_words(Arena *arena, const Vector *like, int64_t *words, size_t length) {
     Vector vector = {.type = like->type, .storage = STORAGE_I64, .scale = like->scale, .length = length, .data = words};
     if (like->dictionary || like->type == TYPE_BOOL) {
@@ -326,8 +333,7 @@ Vector vectors_of_words(Arena *arena, const Vector *like, int64_t *words, size_t
     } else if (like->type == TYPE_FLOAT) {
         vector = vector_new(arena, TYPE_FLOAT, length);
         for (size_t i = 0; i < length; i++)
-            words[i] = mirror_negatives(words[i]);
-        memcpy(vector.data, words, length * sizeof *words);
+            ((double *)vector.data)[i] = vectors_real_of_word(words[i]);
     }
     vectors_measure(&vector);
     return vector;

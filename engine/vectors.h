@@ -61,6 +61,7 @@ const uint32_t *vectors_ordinals(Arena *arena, const Vector *vector, int64_t lea
 const int64_t *vectors_words(Arena *arena, const Vector *vector);
 /* The way back, to the type, scale and dictionary of `like`. Takes over `words`. */
 Vector vectors_of_words(Arena *arena, const Vector *like, int64_t *words, size_t length);
+double vectors_real_of_word(int64_t word);
 /* Of a flat vector, by what the rows hold, NULL or not. */
 int vectors_compare_rows(const Vector *vector, size_t a, size_t b);
 void vectors_sort_rows(const Vector *vector, uint32_t *rows, size_t count);

@@ -130,9 +130,10 @@ class Plans(WithModel):
                    WHERE budget_id IN (SELECT budget_id FROM budget)"""
         self.assertRegex(self.plan("-e", query), r"Semi join.*\n +Scan campaign")
 
-    def test_percentiles_of_one_column_share_a_sort(self):
+    def test_percentiles_of_one_column_share_their_work(self):
         query = "SELECT price AGGREGATE MEDIAN AS a, price AGGREGATE PERCENTILE(0.9) AS b FROM sale"
-        self.assertEqual(self.plan("-e", query).count("Window"), 1)
+        self.assertRegex(self.plan("-e", query), r"Aggregate percentile\(.*, 0.5\) AS a, percentile\(.*, 0.9\) AS b")
+        self.assertEqual(self.plan("-e", query, off="percentile_selection").count("Window"), 1)
 
     def test_a_view_of_sixty_tables_scans_only_those_that_it_needs(self):
         model, project = BigModel(seed=1), self.enterContext(Project({}))

@@ -1,8 +1,9 @@
 /* Lowers the built-in folds to plain nodes, which the engine and a store both run. Each row first learns what it needs
- * of its group, and then an aggregate finishes. */
+ * of its group, and then an aggregate finishes. For a percentile the engine has a quicker way of its own. */
 #include "compiler/lower/statistics.h"
 
 #include "compiler/nodes.h"
+#include "compiler/passes.h"
 #include "compiler/window.h"
 
 void split_folds(Compilation *compilation, Plan *aggregate, FoldPlanner *plan_fold, PlanList *parts) {
@@ -137,6 +138,30 @@ static const Expr *last(Folding *folding) {
     return finished(folding, "last", AGGREGATE_MAX, expr_when(arena, is_latest, folding->state));
 }
 
+static bool reads_the_cache(const Plan *plan) {
+    LIST_EACH(input, plan->inputs)
+        if (reads_the_cache(input))
+            return true;
+    return plan->kind == PLAN_SCAN && !((const BoundTable *)plan->table)->gets_sql;
+}
+
+static bool is_selected_in_engine(const Compilation *compilation, const Plan *aggregate, const Expr *fraction) {
+    return rewrite_is_on(compilation, REWRITE_PERCENTILE_SELECTION) && !compilation->options.is_for_sql &&
+           fraction->kind == EXPR_CONSTANT && reads_the_cache(aggregate);
+}
+
+static Plan *selected(Folding *folding, const Expr *fraction, const Column *result) {
+    static const Function function = {.name = "percentile",
+                                      .result = TYPE_FLOAT,
+                                      .argument_count = 3,
+                                      .arguments = {TYPE_FLOAT, TYPE_INT, TYPE_FLOAT}};
+    Arena *arena = folding->arena;
+    ExprList operands = EXPRS(expr_cast(arena, folding->value, TYPE_FLOAT), folding->state, fraction);
+    plan_add_aggregate(folding->compilation, folding->finish, result,
+                       (Aggregate){AGGREGATE_PERCENTILE, expr_call(arena, &function, operands), NULL});
+    return folding->finish;
+}
+
 Plan *plan_statistic(Compilation *compilation, const Plan *aggregate, const Expr *call, const Column *result) {
     if (expr_as_udf(call))
         return NULL;
@@ -153,6 +178,8 @@ Plan *plan_statistic(Compilation *compilation, const Plan *aggregate, const Expr
         Plan *counted = folding.finish->inputs.items[0] = fold_input(compilation, aggregate, call);
         folding.value = expr_column(arena, counted->columns.items[groups.count]);
         folding.state = expr_column(arena, counted->columns.items[groups.count + 1]);
+        if (is_selected_in_engine(compilation, aggregate, statistic->fraction))
+            return selected(&folding, statistic->fraction, result);
     }
     const Expr *formula = statistic->kind == STATISTIC_PERCENTILE ? percentile(&folding, statistic->fraction)
                           : statistic->kind == STATISTIC_STDDEV   ? standard_deviation(&folding)

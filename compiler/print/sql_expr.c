@@ -234,6 +234,8 @@ static const char *aggregate_name(TermWriter *writer, AggregateFunction function
 }
 
 Term term_of_aggregate(TermWriter *writer, Scope scope, Aggregate aggregate, Type result) {
+    if (aggregate.function == AGGREGATE_PERCENTILE)
+        return term_of(writer, scope, aggregate.argument);
     Arena *arena = writer->arena;
     Term term = {.type = result, .precedence = BINDS_AS_ATOM, .weight = 1, .has_aggregate = true};
     Term argument = aggregate.argument ? term_of(writer, scope, aggregate.argument) : term_column("*", TYPE_INT);

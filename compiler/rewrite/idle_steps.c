@@ -21,6 +21,11 @@ static bool is_idle(Compilation *compilation, const Plan *aggregate) {
 
 /* The lowering makes no filter and no COUNT, and sums a state to its own type. */
 static const Expr *over_one_row(Arena *arena, Aggregate aggregate) {
+    if (aggregate.function == AGGREGATE_PERCENTILE) {
+        const Expr **operands = aggregate.argument->operands.items, *zero = expr_integer(arena, TYPE_INT, 0);
+        return expr_when(arena, expr_compare(arena, COMPARE_GREATER, operands[PERCENTILE_TIMES], zero),
+                         operands[PERCENTILE_VALUE]);
+    }
     if (aggregate.function != AGGREGATE_COUNT_DISTINCT)
         return aggregate.argument;
     return expr_coalesce(arena, expr_one_if_present(arena, aggregate.argument), expr_integer(arena, TYPE_INT, 0));

@@ -11,7 +11,7 @@
  *   2. its rows reach one later aggregate, and nothing else, through projections, filters and joins;
  *   3. those only pass its aggregates on;
  *   4. the later aggregate sums its sums and counts, takes the least of its minima and the greatest of its maxima,
- *      and counts and sums nothing else.
+ *      and counts and sums nothing else. A percentile in effect sums the times that each value counts.
  *
  * And it builds no fanned-out join if:
  *
@@ -50,7 +50,7 @@ static bool list_partials(Arena *arena, const Plan *early, Partials *partials) {
     LIST_EACH(aggregate, early->aggregates) {
         const Column *column = early->columns.items[early->exprs.count + aggregate_index];
         AggregateFunction function = aggregate.function;
-        if (function == AGGREGATE_COUNT_DISTINCT || function == AGGREGATE_ANY_VALUE)
+        if (function == AGGREGATE_COUNT_DISTINCT || function == AGGREGATE_ANY_VALUE || function == AGGREGATE_PERCENTILE)
             return false;
         add_partial(arena, partials, column, function == AGGREGATE_COUNT ? AGGREGATE_SUM : function);
     }
@@ -76,6 +76,12 @@ static bool passes_on(Arena *arena, const Plan *plan, Partials *partials) {
 /* 4 */
 static bool combines(Arena *arena, const Plan *later, const Partials *partials) {
     LIST_EACH(aggregate, later->aggregates) {
+        if (aggregate.function == AGGREGATE_PERCENTILE) {
+            const Expr **operands = aggregate.argument->operands.items;
+            if (names_any(arena, operands[PERCENTILE_VALUE], partials))
+                return false;
+            aggregate = (Aggregate){AGGREGATE_SUM, operands[PERCENTILE_TIMES], NULL};
+        }
         size_t position =
             aggregate.argument ? columns_find(partials->columns, expr_as_column(aggregate.argument)) : NO_COLUMN;
         bool sees_repeats = aggregate.function == AGGREGATE_SUM || aggregate.function == AGGREGATE_COUNT;

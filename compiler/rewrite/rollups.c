@@ -261,6 +261,8 @@ static bool roll_up_aggregate(const Attempt *attempt, Aggregate *aggregate) {
         return (aggregate->argument = rolled_up(attempt, top, SUMMARY_MIN, argument));
     case AGGREGATE_MAX:
         return (aggregate->argument = rolled_up(attempt, top, SUMMARY_MAX, argument));
+    case AGGREGATE_PERCENTILE:
+        return false;
     default:
         return is_shared(attempt, top, argument);
     }

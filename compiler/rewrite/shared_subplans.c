@@ -143,8 +143,8 @@ static size_t number_column(Sharing *sharing, const Plan *plan, size_t position)
 static size_t number_rows(Sharing *sharing, const Plan *plan) {
     if (plan->kind == PLAN_PROJECT)
         return numbers_of(sharing, plan->inputs.items[0])->rows;
-    size_t rows = NUMBER(sharing, OF_ROWS, plan->kind, plan->join, plan->guards_roots, plan->inputs.count,
-                         (size_t)plan->table, (size_t)plan->rollup, plan->root_slot,
+    size_t rows = NUMBER(sharing, OF_ROWS, plan->kind, plan->join, plan->guards_roots, plan_is_percentiles(plan),
+                         plan->inputs.count, (size_t)plan->table, (size_t)plan->rollup, plan->root_slot,
                          number_expr(sharing, plan, plan->limit), number_expr(sharing, plan, plan->offset));
     LIST_EACH(input, plan->inputs)
         rows = NUMBER(sharing, OF_ROWS, rows, numbers_of(sharing, input)->rows);

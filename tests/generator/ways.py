@@ -33,6 +33,7 @@ REWRITES = (
     "shared_subplans",
     "optional_grouping",
     "rollups",
+    "percentile_selection",
 )
 STAND_INS = pathlib.Path(__file__).with_name("stand_ins.lua")
 
