@@ -33,8 +33,9 @@ void ranked_words_around(Arena *scratch, RankedWords ranked, int64_t rank, int64
     while (bounds.least < bounds.greatest) {
         uint64_t least = bounds.least;
         unsigned range_bits = bits_to_hold(bounds.greatest - least);
-        unsigned bits = MIN(MIN(range_bits, bits_to_hold(left.count)), MOST_BUCKET_BITS), shift = range_bits - bits;
-        memset(totals, 0, sizeof *totals << bits);
+        unsigned most_bits = MIN(bits_to_hold(left.count), MOST_BUCKET_BITS);
+        unsigned shift = range_bits > most_bits ? range_bits - most_bits : 0;
+        memset(totals, 0, sizeof *totals << most_bits);
         for (size_t i = 0; i < left.count; i++)
             totals[(left.words[i] - least) >> shift] += left.weights[i];
         size_t bucket = 0, kept = 0;
