@@ -52,9 +52,11 @@ static void refuse_type(Parser *parser, AstName name) {
     NearestName nearest = {.wanted = name.text};
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
         nearest_name_offer(&nearest, types[i].name);
-    const char *hint = nearest.best ? arena_printf(parser->arena, "did you mean %s?", nearest.best)
-                                    : "the types are BOOL, INT, DECIMAL, FLOAT, TEXT, DATE, TIMESTAMP and TIMESTAMPTZ; "
-                                      "if this is no type, a comma, an operator or AS may be missing before it";
+    const char *hint = g_ascii_strncasecmp(name.text, "json", strlen("json")) == 0 ? "JSON is TEXT, and needs no cast"
+                       : nearest.best
+                           ? arena_printf(parser->arena, "did you mean %s?", nearest.best)
+                           : "the types are BOOL, INT, DECIMAL, FLOAT, TEXT, DATE, TIMESTAMP and TIMESTAMPTZ; "
+                             "if this is no type, a comma, an operator or AS may be missing before it";
     parser_fail(parser, name.place, hint, "unknown type \"%s\"", name.text);
 }
 

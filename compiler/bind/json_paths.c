@@ -2,12 +2,13 @@
 #include "compiler/bind/call_forms.h"
 #include "compiler/bind/coerce.h"
 #include "compiler/bind/expression.h"
+#include "compiler/bind/inputs.h"
 
 #include <glib.h>
 
 enum { MOST_PATH_STEPS = 50 };
 
-#define SPACES " \t\n\r\f"
+#define SPACES " \t\n\r\f\v"
 
 typedef struct {
     const char *example, *rule;
@@ -31,8 +32,16 @@ static const char *fixed_path(Compilation *compilation, const AstExpr *call, Exp
     return *document ? decide_text(compilation, call, arguments.items[1], "the path", form->example) : NULL;
 }
 
-static const Expr *refuse_path(Compilation *compilation, const AstExpr *call, ExprList arguments, const PathForm *form,
+/* A NULL one gives NULL, and any other an error. */
+static const Expr *unread_path(Compilation *compilation, const AstExpr *call, ExprList arguments, const PathForm *form,
                                const char *path) {
+    Arena *arena = compilation->arena;
+    Value is_null;
+    if (!input_decide(compilation, expr_is_null(arena, expr_cast(arena, arguments.items[1], TYPE_TEXT)), call->place,
+                      &is_null))
+        return NULL;
+    if (is_null.integer)
+        return expr_null(arena, TYPE_TEXT);
     error_at(compilation->error, call->place, arguments.items[1]->kind == EXPR_CONSTANT ? ERROR_MODEL : ERROR_PARAMETER,
              "cannot read the JSON path \"%s\"", path);
     error_hint(compilation->error, "%s", form->rule);
@@ -104,7 +113,7 @@ static const Expr *bind_json_value(Compilation *compilation, const AstExpr *call
         part = is_sound ? expr_call_named(arena, "->", EXPRS(part, step)) : NULL;
     }
     return is_sound ? expr_call_named(arena, "json_value", EXPRS(part))
-                    : refuse_path(compilation, call, arguments, &dotted, path);
+                    : unread_path(compilation, call, arguments, &dotted, path);
 }
 
 /* key: "any key" | a run without {}," or \, less the spaces around it. As in PostgreSQL's arrays, a bare null is NULL.
@@ -151,7 +160,7 @@ static const Expr *bind_listed_path(Compilation *compilation, const AstExpr *cal
     ExprList operands = {0};
     LIST_PUSH(arena, operands, document);
     if (!add_listed_keys(arena, path, &operands))
-        return refuse_path(compilation, call, arguments, &listed, path);
+        return unread_path(compilation, call, arguments, &listed, path);
     if (operands.count > 1)
         return bind_extract_path(compilation, call, gives_text ? "json_extract_path_text" : "json_extract_path",
                                  operands);
