@@ -116,6 +116,7 @@ int64_t reading_fence_micros(const Reading *reading);
 typedef struct {
     const char *sql;
     StringList parameters;
+    bool shuns_nested_loops; /* PostgreSQL would expect far too few rows from its joins */
     size_t column_count;
     const Type *types;
     Budget *budget; /* optional: is charged for the rows until the reading ends */

@@ -56,6 +56,16 @@ class Catalog(PostgresCase):
         self.assertIn("permission denied", self.read("parent", url).stderr)
 
 
+class Planner(PostgresCase):
+    script = """CREATE VIEW t AS
+        SELECT 1 AS a, 2 AS b, current_setting('enable_nestloop') AS loops FROM generate_series(1, 2)"""
+    model = "table t from db.t { loops AGGREGATE MAX }"
+
+    def test_nested_loops_are_off_just_where_merged_rows_are_matched_by_several_columns(self):
+        self.assertEqual(self.rows("SELECT loops FROM t JOIN (SELECT a, b FROM t) USING (a, b)"), [["on"]])
+        self.assertEqual(self.rows("SELECT loops FROM (SELECT a, b, loops FROM t HAVING loops <> '')"), [["off"]])
+
+
 class Urls(unittest.TestCase):
     def test_no_message_holds_a_password(self):
         host = f"127.0.0.1:{free_port()}"

@@ -129,6 +129,7 @@ static bool write_query(Session *session, Leaf part, StoreQuery *query, Error *e
         types[i] = node->columns.items[i]->type;
     *query = (StoreQuery){.sql = sql.text,
                           .parameters = sql.parameters,
+                          .shuns_nested_loops = sql.shuns_nested_loops,
                           .column_count = node->columns.count,
                           .types = types,
                           .budget = &session->budget};

@@ -423,6 +423,9 @@ bool sql_for_store(const Plan *plan, const Arguments *arguments, Arena *arena, S
     if (!text)
         return false;
     *query = with_used_parameters(arena, text, writer.terms.parameters);
+    /* PostgreSQL takes each to keep one pair in 200. With several it expects a single row, and then tries every pair.
+     */
+    query->shuns_nested_loops = writer.terms.array_matches > 1;
     if (query->parameters.count <= MOST_PARAMETERS)
         return true;
     error_set(error, ERROR_TOO_LARGE, "the request has %zu separate values, and PostgreSQL takes at most %d",

@@ -6,6 +6,7 @@
 typedef struct {
     const char *text;
     StringList parameters; /* $1, $2… in text form; a NULL pointer for NULL */
+    bool shuns_nested_loops;
 } SqlQuery;
 
 /* A PLAN_REMOTE, for its store to run. The request's values are parameters, if the dialect has them. The SELECT has the

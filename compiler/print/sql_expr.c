@@ -214,6 +214,7 @@ Term term_of_join_condition(TermWriter *writer, Scope scope, const Expr *expr) {
         return term_from_template(
             writer, TYPE_BOOL, "({1} IS NULL) = ({2} IS NULL) AND coalesce({1}, {3}) = coalesce({2}, {3})", parts, 3);
     }
+    writer->array_matches++;
     Term term = term_over(TYPE_BOOL, BINDS_AS_COMPARISON, sides, 2);
     const char *type = term_type_name(writer, sides[0].type);
     term.text = arena_printf(writer->arena, "ARRAY[%s]::%s[] = ARRAY[%s]::%s[]", term_matched(writer, sides[0]).text,

@@ -20,6 +20,7 @@ typedef struct {
     const char *zone_placeholder, *now_placeholder;
     const Function *unspelt; /* a function with no template, if one was met */
     const char *obstacle;    /* anything else that the dialect cannot say */
+    size_t array_matches;    /* join conditions written as ARRAY[a] = ARRAY[b] */
 } TermWriter;
 
 static inline bool is_for_trino(const TermWriter *writer) {

@@ -150,7 +150,14 @@ static const char *lock_sql(const Session *session) {
     return names.count ? arena_printf(session->arena, "LOCK TABLE %s IN ACCESS SHARE MODE", list) : "";
 }
 
-enum { AT_BEGIN, AT_LOCK, AT_SETTINGS, AT_FINGERPRINTS, AT_QUERIES };
+static const char *planner_sql(const StoreQuery *queries, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (queries[i].shuns_nested_loops)
+            return "SET LOCAL enable_nestloop = off";
+    return "";
+}
+
+enum { AT_BEGIN, AT_LOCK, AT_SETTINGS, AT_FINGERPRINTS, AT_PLANNER, AT_QUERIES };
 
 static bool run_queries(void *context, StoreQuery *queries, size_t count, int64_t *time, Error *error) {
     Session *session = context;
@@ -161,6 +168,7 @@ static bool run_queries(void *context, StoreQuery *queries, size_t count, int64_
     statements[AT_LOCK].sql = lock_sql(session);
     statements[AT_SETTINGS].sql = settings_sql;
     statements[AT_FINGERPRINTS] = postgres_fingerprint_statement(session->tables, arena);
+    statements[AT_PLANNER].sql = planner_sql(queries, count);
     for (size_t i = 0; i < count; i++)
         statements[AT_QUERIES + i] = (PostgresStatement){
             .sql = queries[i].sql, .parameters = queries[i].parameters, .sink = rows_sink_new(&queries[i], arena)};
