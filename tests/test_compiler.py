@@ -135,6 +135,15 @@ class Plans(WithModel):
         self.assertRegex(self.plan("-e", query), r"Aggregate percentile\(.*, 0.5\) AS a, percentile\(.*, 0.9\) AS b")
         self.assertEqual(self.plan("-e", query, off="percentile_selection").count("Window"), 1)
 
+    def test_merged_rows_are_read_again_only_where_they_share_homes(self):
+        busy = "SELECT name, day, clicks FROM stats JOIN {} USING (tenant, campaign_id) HAVING clicks > 1"
+        for joined, is_read_again in (
+            ("campaign", False),
+            ("(SELECT tenant, campaign_id, tag AS name FROM tag)", True),
+        ):
+            plan = self.plan("-e", f"SELECT day, clicks FROM ({busy.format(joined)})")
+            self.assertEqual("IS NOT DISTINCT FROM" in plan, is_read_again, plan)
+
     def test_a_view_of_sixty_tables_scans_only_those_that_it_needs(self):
         model, project = BigModel(seed=1), self.enterContext(Project({}))
         model.write(project.path)

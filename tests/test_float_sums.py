@@ -86,6 +86,32 @@ class FloatSums(PostgresCase):
                     len(re.findall(r"sum\((CAST\()?pay\w*\.amount", explained["sql"])), 1, explained["sql"]
                 )
 
+    def test_a_row_that_is_merged_again_keeps_its_digits(self):
+        inputs = ("pay", "pay JOIN (SELECT region FROM goal LIMIT 99) USING (region)")
+        mains = "".join(
+            f"""view best{i} = SELECT region, kind, amount, id % 999 AGGREGATE COUNT DISTINCT AS ids,
+                    max(amount) OVER (PARTITION BY region) AS most FROM {rows};
+                main q{i} = SELECT kind, most, amount, ids FROM best{i} HAVING amount = most;"""
+            for i, rows in enumerate(inputs)
+        )
+        for client in self.clients(mains):
+            for i, columns in itertools.product(range(len(inputs)), (["most"], ["kind", "most", "amount", "ids"])):
+                self.assertEqual(len(client.view(f"q{i}", columns=columns)["rows"]), REGIONS, (i, columns))
+
+    def test_pages_do_not_rely_on_the_digits_of_a_dimension(self):
+        """Another order of the stored rows changes them, as another run's may."""
+        self.database.sql("CREATE TABLE moving AS TABLE pay")
+        model = f"""source db = '{self.database.url}'; table moving from db.moving {{ amount AGGREGATE SUM }}
+        main q = SELECT region, sum(amount) OVER (PARTITION BY region) AS x, kind FROM moving;"""
+        client = self.enterContext(Server(self.enterContext(Project({"model.rvl": model})))).client
+        found, cursor = [], None
+        for turn in range(6):
+            page = client.view("q", limit=12, cursor=cursor)
+            found, cursor = found + [(region, kind) for region, _, kind in page["rows"]], page["next"]
+            self.database.sql(f"""CREATE TEMP TABLE shuffled AS TABLE moving ORDER BY hashint4(id + {turn});
+                                  TRUNCATE moving; INSERT INTO moving TABLE shuffled""")
+        self.assertEqual(found, list(itertools.product(range(REGIONS), range(KINDS))))
+
     def test_a_store_is_asked_for_it_once(self):
         project = self.enterContext(Project(UDFS | {"model.rvl": f"source db = '{self.database.url}';{MODEL}"}))
         paired = "sums s {} JOIN goal g ON s.region = g.region AND fn.exceeds(amount, -target)"

@@ -6,6 +6,7 @@
 #include "compiler/lower/expand.h"
 
 #include "compiler/float_sums.h"
+#include "compiler/lower/stream.h"
 #include "compiler/nodes.h"
 #include "compiler/passes.h"
 #include "compiler/rewrite/rewrites.h"
@@ -205,14 +206,8 @@ static Plan *inner_rows(Compilation *compilation, const Rel *rel, const Demand *
 
 /* Pairs each merged row with the rows that it merged, for the sake of their states. A merge with no dimensions has its
  * row even if it merged none. */
-static Plan *join_back(Compilation *compilation, const Rel *merge, Plan *merged, ColumnList states) {
+static Plan *join_back(Compilation *compilation, const Rel *merge, Plan *merged, Plan *input, ColumnList states) {
     Arena *arena = compilation->arena;
-    ColumnList needed = {0};
-    columns_add_all(arena, &needed, merge->dimensions);
-    columns_add_all(arena, &needed, states);
-    Plan *input = expand(compilation, merge->inputs.items[0], needed);
-    if (!input)
-        return NULL;
     Plan *renamed = plan_group(compilation, PLAN_PROJECT, input, states);
     Plan *join =
         plan_join(compilation, merge->dimensions.count ? JOIN_INNER : JOIN_LEFT, merged, renamed, (ExprList){0});
@@ -225,6 +220,41 @@ static Plan *join_back(Compilation *compilation, const Rel *merge, Plan *merged,
     return join;
 }
 
+/* The merged rows' own sum of a state, if they have one and no two of them share a home row; or NULL. */
+static const Column *sum_of(Compilation *compilation, const Rel *merge, const Plan *merged, const Plan *input,
+                            const Column *state) {
+    if (carry_of(state) != CARRY_SUM || state->lineage->fold)
+        return NULL;
+    LIST_EACH(value, merged->columns)
+        if (value->lineage->making == MADE_MERGED && value->lineage->rel == merge && value->lineage->state == state)
+            return state_is_once(compilation, input, state, (ColumnList){0}) ? value : NULL;
+    return NULL;
+}
+
+/* A sum stands for its state where that spares the join. One of FLOATs always does, so that a later merge of just that
+ * row gives the same digits. */
+static Plan *add_states(Compilation *compilation, const Rel *merge, Plan *merged, ColumnList states) {
+    Arena *arena = compilation->arena;
+    ColumnList needed = {0}, sums = {0}, joined = {0};
+    columns_add_all(arena, &needed, merge->dimensions);
+    columns_add_all(arena, &needed, states);
+    Plan *input = expand(compilation, merge->inputs.items[0], needed);
+    if (!input)
+        return NULL;
+    LIST_EACH(state, states)
+        LIST_PUSH(arena, sums, sum_of(compilation, merge, merged, input, state));
+    bool needs_join = columns_have(sums, NULL);
+    Plan *rows = plan_extend(compilation, merged);
+    LIST_EACH(sum, sums) {
+        if (sum && (!needs_join || sum->type == TYPE_FLOAT))
+            plan_add_output(compilation, rows, states.items[sum_index], expr_column(arena, sum));
+        else
+            LIST_PUSH(arena, joined, states.items[sum_index]);
+    }
+    return needs_join ? join_back(compilation, merge, joined.count < states.count ? rows : merged, input, joined)
+                      : rows;
+}
+
 static Plan *expand_any_merge(Compilation *compilation, const Rel *merge, const Demand *demand) {
     bool rows_matter = demand->own.count || demand->computed.count || demand->windowed.count ||
                        merge->conditions.count || merge->qualify.count || merge->limit || merge->offset;
@@ -235,7 +265,7 @@ static Plan *expand_any_merge(Compilation *compilation, const Rel *merge, const 
     LIST_EACH(column, demand->passed)
         if (!columns_have(merge->dimensions, column))
             LIST_PUSH(compilation->arena, states, column);
-    return merged && states.count ? join_back(compilation, merge, merged, states) : merged;
+    return merged && states.count ? add_states(compilation, merge, merged, states) : merged;
 }
 
 static Plan *expand(Compilation *compilation, const Rel *rel, ColumnList needed) {

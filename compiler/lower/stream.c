@@ -10,15 +10,13 @@ const Share *stream_share(const Stream *stream, const Column *column) {
     return NULL;
 }
 
-static bool is_once(Compilation *compilation, const Plan *plan, const Column *state, ColumnList known);
-
 static bool is_once_when_computed(Compilation *compilation, const Plan *input, const Expr *definition,
                                   ColumnList known) {
     ColumnList named = {0};
     expr_gather_columns(compilation->arena, definition, &named);
     LIST_EACH(column, named) {
         if (carry_of(column) == CARRY_SUM)
-            return is_once(compilation, input, column, known);
+            return state_is_once(compilation, input, column, known);
         if (carry_of(column) == CARRY_WEIGHT)
             return plan_is_unique_on(compilation, input, known);
     }
@@ -26,13 +24,13 @@ static bool is_once_when_computed(Compilation *compilation, const Plan *input, c
 }
 
 /* Follows the state down to where it was summed, and asks at each join whether its rows could have been repeated. */
-static bool is_once(Compilation *compilation, const Plan *plan, const Column *state, ColumnList known) {
+bool state_is_once(Compilation *compilation, const Plan *plan, const Column *state, ColumnList known) {
     size_t position = plan_find_column(plan, state);
     if (plan->kind == PLAN_JOIN) {
         size_t side = plan_input_with(plan, state);
         const Plan *input = plan->inputs.items[side];
         return join_keeps_input_unique(compilation, plan, side, known) &&
-               is_once(compilation, input, state, columns_among(compilation->arena, known, input->columns));
+               state_is_once(compilation, input, state, columns_among(compilation->arena, known, input->columns));
     }
     if (plan->kind == PLAN_AGGREGATE &&
         (plan->aggregates.items[position - plan->exprs.count].function == AGGREGATE_SUM ||
@@ -43,7 +41,7 @@ static bool is_once(Compilation *compilation, const Plan *plan, const Column *st
         const Column *source = plan->kind == PLAN_UNION ? input->columns.items[position] : state;
         bool holds = plan->kind == PLAN_PROJECT
                          ? is_once_when_computed(compilation, input, plan->exprs.items[position], sources)
-                         : is_once(compilation, input, source, sources);
+                         : state_is_once(compilation, input, source, sources);
         if (!holds)
             return false;
     }
@@ -55,7 +53,7 @@ bool stream_counts_once(Compilation *compilation, const Stream *stream, const Sh
         return true;
     LIST_DETACH(compilation->arena, known);
     columns_add_all(compilation->arena, &known, share->identity);
-    return is_once(compilation, stream->plan, share->column, known);
+    return state_is_once(compilation, stream->plan, share->column, known);
 }
 
 /* Shares can be added up, and get a new identity, while no home row is in two rows. Weights cannot once they have been

@@ -21,7 +21,9 @@ static inline Carry carry_of(const Column *column) {
 
 /* The share of this column, or NULL. */
 const Share *stream_share(const Stream *stream, const Column *column);
-/* Whether no home row of the share is in two rows that agree on `known`. */
+/* Whether no home row of a sum is in two rows that agree on `known`. */
+bool state_is_once(Compilation *compilation, const Plan *plan, const Column *state, ColumnList known);
+/* The same, of rows that also agree on the share's identity. */
 bool stream_counts_once(Compilation *compilation, const Stream *stream, const Share *share, ColumnList known);
 /* Merges the rows that agree on the uncarried ones of `columns`, as far as that loses no identity. */
 Stream stream_reduce(Compilation *compilation, Stream stream, ColumnList columns);

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "compiler/bind/inputs.h"
 #include "compiler/bind/states.h"
+#include "compiler/float_sums.h"
 #include "compiler/shape/columns.h"
 #include "compiler/shape/compare.h"
 #include "compiler/shape/filtered.h"
@@ -207,9 +208,12 @@ bool add_answer(Compilation *compilation, Relation view) {
                            : !shaped_from_merge(compilation, merge.rel, rows.fields, rows.order, &shaped) ||
                                  !fill_rows(compilation, &filling, &shaped))
         return false;
+    /* The next run may not have the digits that a cursor would name. */
+    bool is_by_position =
+        hides_key || (request->page && columns_come_from_float_sums(compilation->arena, merge.rel->dimensions));
     if (!request->page)
         shaped_add_result(compilation, RESULT_ROWS, NULL, &shaped, limit, offset);
-    else if (!add_page(compilation, shaped, hides_key, limit, offset))
+    else if (!add_page(compilation, shaped, is_by_position, limit, offset))
         return false;
     return !request->totals || add_totals(compilation, rows, &shaped);
 }

@@ -55,10 +55,10 @@ static bool keep_rows_after(Compilation *compilation, Boundary start, SortKeyLis
     return true;
 }
 
-bool add_page(Compilation *compilation, Shaped rows, bool hides_key, const Expr *limit, const Expr *offset) {
+bool add_page(Compilation *compilation, Shaped rows, bool is_by_position, const Expr *limit, const Expr *offset) {
     Arena *arena = compilation->arena;
     Boundary start = compilation->request->page->start;
-    SortKeyList keys = hides_key ? (SortKeyList){0} : order_with_ties(arena, rows.order, rows.dimensions);
+    SortKeyList keys = is_by_position ? (SortKeyList){0} : order_with_ties(arena, rows.order, rows.dimensions);
     uint32_t order = hash_order(keys);
     if (start.values.count && (start.order != order || start.values.count > keys.count)) {
         error_set(compilation->error, ERROR_REQUEST, "the view's order has changed since the cursor was made");

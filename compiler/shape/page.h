@@ -3,6 +3,6 @@
 
 #include "compiler/shape/shaped.h"
 
-/* Adds the RESULT_ROWS of a request that has a `page`. If the view `hides_key`, no key is given or taken: even a test
- * against a forged one would tell its value. */
-bool add_page(Compilation *compilation, Shaped rows, bool hides_key, const Expr *limit, const Expr *offset);
+/* Adds the RESULT_ROWS of a request that has a `page`. If it `is_by_position`, no key is given or taken: where the view
+ * hides its key, even a test against a forged one would tell its value. */
+bool add_page(Compilation *compilation, Shaped rows, bool is_by_position, const Expr *limit, const Expr *offset);
