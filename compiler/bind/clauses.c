@@ -127,34 +127,51 @@ typedef struct {
     Compilation *compilation;
     Rel *place;
     ColumnList columns;
-    ColumnList values;
-    ExprList twins; /* of the values: the same, as dimensions */
+    FieldList named; /* of the FROM, and selected */
+    ExprList measures;
+    ExprList twins; /* of those: the same, as dimensions */
 } RowColumns;
 
-static const Expr *as_row_column(void *context, const Expr *reference) {
-    RowColumns *row = context;
+static const Expr *twin_of(RowColumns *row, const Expr *measure, const char *name) {
     Arena *arena = row->compilation->arena;
-    size_t known = columns_find(row->values, reference->column);
-    if (known < row->twins.count)
-        return row->twins.items[known];
-    if (is_measure(reference)) {
-        LIST_PUSH(arena, row->values, reference->column);
-        reference =
-            expr_column(arena, column_computed(row->compilation, row->place, reference->column->name, reference));
-        LIST_PUSH(arena, row->twins, reference);
-    }
-    columns_add(arena, &row->columns, reference->column);
-    return reference;
+    LIST_EACH(known, row->measures)
+        if (expr_equal(known, measure))
+            return row->twins.items[known_index];
+    const Column *twin = column_computed(row->compilation, row->place, name, measure);
+    LIST_PUSH(arena, row->columns, twin);
+    LIST_PUSH(arena, row->measures, measure);
+    LIST_PUSH(arena, row->twins, expr_column(arena, twin));
+    return row->twins.items[row->twins.count - 1];
 }
 
-static RowColumns row_columns(Compilation *compilation, const Relation *relation, bool is_one_table) {
+/* A named measure is one column, whatever it is worked out from: equal averages do not differ by their counts. */
+static const Expr *over_row_columns(RowColumns *row, const Expr *expr) {
+    Arena *arena = row->compilation->arena;
+    if (expr->kind == EXPR_COLUMN && is_measure(expr))
+        return twin_of(row, expr, expr->column->name);
+    if (expr->kind == EXPR_COLUMN)
+        columns_add(arena, &row->columns, expr->column);
+    if (!expr->operands.count)
+        return expr;
+    LIST_EACH(field, row->named)
+        if (field.is_measure && expr_equal(field.expr, expr))
+            return twin_of(row, expr, field.name);
+    ExprList operands = {0};
+    LIST_EACH(operand, expr->operands)
+        LIST_PUSH(arena, operands, over_row_columns(row, operand));
+    return expr_build(arena, *expr, operands);
+}
+
+static RowColumns row_columns(Compilation *compilation, const Relation *relation, FieldList from, bool is_one_table) {
     Arena *arena = compilation->arena;
-    RowColumns row = {compilation, relation->rel, .columns = fields_dimensions(arena, relation->fields)};
+    RowColumns row = {compilation, relation->rel, .columns = fields_dimensions(arena, relation->fields), .named = from};
+    LIST_DETACH(arena, row.named);
     ColumnList values = {0};
     LIST_EACH(field, relation->fields) {
         if (!field.is_measure)
             continue;
-        LIST_PUSH(arena, row.columns, column_computed(compilation, relation->rel, field.name, field.expr));
+        LIST_PUSH(arena, row.named, field);
+        twin_of(&row, field.expr, field.name);
         expr_gather_columns(arena, field.expr, &values);
     }
     /* Rows that differ only in what they count distinctly must still be told apart the same way each time. */
@@ -190,21 +207,22 @@ static size_t count_orders(Arena *arena, FieldList fields, const Clauses *clause
 }
 
 /* Windows, QUALIFY and LIMIT. Over a join, rows that are equal in every column count as one. */
-static bool number_rows(Compilation *compilation, const AstQuery *select, Clauses clauses, Relation *relation) {
+static bool number_rows(Compilation *compilation, const AstQuery *select, Clauses clauses, FieldList from,
+                        Relation *relation) {
     Arena *arena = compilation->arena;
     bool is_one_table = relation->inputs.count == 1 && relation->inputs.items[0].rel->kind != REL_MERGE;
-    RowColumns row = row_columns(compilation, relation, is_one_table);
+    RowColumns row = row_columns(compilation, relation, from, is_one_table);
     FieldList written = relation->fields;
     SortKeyList order = clauses.order;
     LIST_DETACH(arena, written);
     LIST_DETACH(arena, clauses.order);
     LIST_EACH(field, written)
         if (expr_has_kind(field.expr, EXPR_WINDOW))
-            written.items[field_index].expr = expr_map(arena, field.expr, as_row_column, &row);
+            written.items[field_index].expr = over_row_columns(&row, field.expr);
     LIST_EACH(condition, clauses.qualify)
-        clauses.qualify.items[condition_index] = expr_map(arena, condition, as_row_column, &row);
+        clauses.qualify.items[condition_index] = over_row_columns(&row, condition);
     LIST_EACH(key, order)
-        clauses.order.items[key_index].expr = expr_map(arena, key.expr, as_row_column, &row);
+        clauses.order.items[key_index].expr = over_row_columns(&row, key.expr);
     /* A merged query's rows are distinct, even in what EXCEPT has hidden. */
     if (relation->inputs.count == 1 && !is_one_table)
         columns_add_all(arena, &row.columns, relation->inputs.items[0].rel->dimensions);
@@ -245,5 +263,5 @@ bool bind_passing_clauses(Compilation *compilation, Names names, const AstQuery 
         needs_numbers |= expr_has_kind(field.expr, EXPR_WINDOW);
     LIST_EACH(key, clauses.order)
         needs_numbers |= expr_has_kind(key.expr, EXPR_WINDOW);
-    return !needs_numbers || number_rows(compilation, select, clauses, relation);
+    return !needs_numbers || number_rows(compilation, select, clauses, from.all.fields, relation);
 }

@@ -125,7 +125,7 @@ def pass_on(scope: Scope, columns: list[Column], clauses: Clauses) -> Relation:
     is_stored = len(scope.relations) == 1 and scope.relations[0][1].is_stored
     is_total = all(relation.is_total for _, relation in scope.relations)
     star = Relation(columns, rows, scope.inputs, scope.input_names(), clauses.keys, is_stored, is_total)
-    named = named_keys(star, clauses.qualify)
+    named = named_keys(star, clauses.qualify, scope.columns)
     qualify = compute_windows(star, clauses.qualify, named)
     star.rows = list(filter(qualify.on, rows))
     if len(scope.inputs) == 1:

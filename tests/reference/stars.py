@@ -24,11 +24,17 @@ def are_duplicates(star: Relation, tie: list[Row]) -> bool:
     return not measures(star) or star.is_stored and len(set(map(contributions, tie))) == 1
 
 
-def named_keys(star: Relation, qualify: Term) -> list[Key]:
+def named_in(term: Term, whole: list[Term]) -> list[Term]:
+    if term.kind in ("dimension", "measure") or term in whole:
+        return [term]
+    return [named for operand in term.operands for named in named_in(operand, whole)]
+
+
+def named_keys(star: Relation, qualify: Term, offered: list[Column]) -> list[Key]:
     """What the windows, QUALIFY and ORDER BY name. These tell rows apart too, though they may not be selected."""
     terms = [term for _, term in star.columns if term.has("window")] + [qualify] + [key.term for key in star.order]
-    leaves = (leaf for term in terms for kind in ("dimension", "measure") for leaf in term.leaves(kind))
-    return [Key(leaf) for leaf in dict.fromkeys(leaves)]
+    whole = measures(star) + [column.term for column in offered if column.is_measure]
+    return [Key(named) for named in dict.fromkeys(named for term in terms for named in named_in(term, whole))]
 
 
 def tied(star: Relation, keys: list[Key], named: list[Key]) -> list[list[Row]]:
