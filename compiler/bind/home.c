@@ -166,7 +166,7 @@ static const Expr *descend(void *context, const Expr *reference) {
     if (lineage->making != MADE_COMPUTED || !rel_contains(lineage->rel, descent->home) ||
         ++descent->inlined > MOST_INLINED_COLUMNS)
         return NULL;
-    return expr_map(descent->arena, lineage->definition, descend, descent);
+    return whole_if(descent->arena, lineage->is_whole, expr_map(descent->arena, lineage->definition, descend, descent));
 }
 
 const Expr *expr_at_home(Compilation *compilation, const Expr *expr, const Rel *home) {
