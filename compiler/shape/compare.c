@@ -205,13 +205,13 @@ static bool is_wanted(Compilation *compilation, const Relation *view, const Fiel
     return wanted;
 }
 
-/* The view's order holds if it is by its own columns. */
-static SortKeyList carried_order(Arena *arena, const Relation *view, FieldList united) {
+/* The view's order holds if it is by its own columns. Of two names for one, it goes by the compared one. */
+static SortKeyList carried_order(Arena *arena, const Relation *view, FieldList united, const char *compared) {
     SortKeyList order = {0};
     LIST_EACH(key, view->order) {
         const Field *found = NULL;
         LIST_EACH(field, view->fields)
-            if (expr_equal(key.expr, field.expr))
+            if (expr_equal(key.expr, field.expr) && (!found || names_equal(field.name, compared)))
                 fields_find(united, field.name, &found);
         if (!found)
             return (SortKeyList){0};
@@ -254,7 +254,7 @@ bool compare_unite(Compilation *compilation, Relation earlier, Relation *view) {
     Relation both;
     if (!merge_as_answer(compilation, &united, nowhere, &merge, &both))
         return false;
-    both.order = carried_order(arena, view, both.fields);
+    both.order = carried_order(arena, view, both.fields, compilation->shift->column);
     *view = both;
     return true;
 }
